@@ -1,0 +1,16 @@
+//! Options of the `directory` step.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+/// Options of the `directory` step.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct DirectoryOptions {
+    /// Whether subfolders are read. When unset, manifests in subfolders are an error.
+    pub recurse: Option<bool>,
+    /// Only files that match this pattern are read.
+    pub include: Option<String>,
+    /// Files that match this pattern are left out.
+    pub exclude: Option<String>,
+}

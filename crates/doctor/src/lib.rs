@@ -1,0 +1,1 @@
+//! Finds faults in an installation of Argo CD plugins.

@@ -1,0 +1,1 @@
+//! The path of one request: snapshot, discovery, steps, guards.

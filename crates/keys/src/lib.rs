@@ -1,0 +1,1 @@
+//! Local keys that open SOPS files: age, SSH and OpenPGP.

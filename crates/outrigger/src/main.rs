@@ -1,0 +1,31 @@
+//! The command line: thin fronts on the engine, the server and the doctor.
+
+mod commands;
+mod failure;
+
+use std::ffi::OsString;
+use std::path::Path;
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::commands::Cli;
+
+/// File names under which the binary stands in for another program, and the command each one runs.
+const OTHER_NAMES: [(&str, &str); 3] =
+    [("argocd-cmp-server", "serve"), ("ksops", "ksops"), ("argocd-vault-plugin", "avp")];
+
+fn main() -> ExitCode {
+    Cli::parse_from(arguments()).command.run().unwrap_or_else(|failure| failure.report())
+}
+
+fn arguments() -> Vec<OsString> {
+    let mut arguments: Vec<OsString> = std::env::args_os().collect();
+    let called_as = arguments.first().and_then(|path| Path::new(path).file_name());
+    if let Some((_, command)) =
+        OTHER_NAMES.iter().find(|(name, _)| called_as == Some(name.as_ref()))
+    {
+        arguments.splice(..1, ["outrigger".into(), command.into()]);
+    }
+    arguments
+}

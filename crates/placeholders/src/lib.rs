@@ -1,0 +1,1 @@
+//! The placeholders of argocd-vault-plugin, as pure functions.

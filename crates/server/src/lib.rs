@@ -1,0 +1,1 @@
+//! The gRPC sidecar that the Argo CD repo-server talks to.

@@ -1,0 +1,1 @@
+//! Secret stores and key services reached over the network.

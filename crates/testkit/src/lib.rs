@@ -1,0 +1,1 @@
+//! Runs the real programs that outrigger is tested and measured against.

@@ -1,0 +1,1 @@
+//! YAML as the Go programs around Argo CD read and write it.
