@@ -1,1 +1,6 @@
-//! Runs the real programs that outrigger is tested and measured against.
+//! Runs the real programs that outrigger is tested and measured against, on loopback.
+
+pub mod argocd;
+pub mod daemon;
+pub mod stores;
+pub mod tools;
