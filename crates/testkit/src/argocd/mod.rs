@@ -1,1 +1,30 @@
 //! Argo CD: a client of the plugin protocol, sidecars, the repo-server and the whole of it.
+//!
+//! Most tests start a [`Sidecar`], pack an [`Archive`], and send a [`Call`] with a [`Client`].
+
+mod archive;
+mod client;
+mod grpc;
+mod messages;
+mod repository;
+mod sidecar;
+
+pub use archive::{Archive, ArchiveBuilder};
+pub use client::{Call, Client, Method};
+pub use grpc::{Reply, Status};
+pub use messages::{Announcement, Configuration, Match};
+pub use repository::Repository;
+pub use sidecar::{Launch, Sidecar, plugin_yaml};
+
+/// A folder with a path short enough for sockets, whose paths must fit 107 bytes.
+pub fn short_tempdir() -> tempfile::TempDir {
+    tempfile::Builder::new().prefix("or").tempdir_in("/tmp").expect("a folder in /tmp")
+}
+
+/// Runs a command that must succeed, and returns what it printed.
+#[track_caller]
+pub fn stdout_of(command: &mut std::process::Command) -> String {
+    let output = command.output().expect("the program starts");
+    assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).expect("the output is text")
+}
