@@ -1,20 +1,30 @@
 //! Argo CD: a client of the plugin protocol, sidecars, the repo-server and the whole of it.
 //!
 //! Most tests start a [`Sidecar`], pack an [`Archive`], and send a [`Call`] with a [`Client`].
+//! Others ask a [`RepoServer`] to render an [`Application`] from a [`Repository`].
 
+mod application;
 mod archive;
 mod client;
 mod grpc;
+mod kubernetes;
 mod messages;
+mod network;
+mod repo_server;
 mod repository;
 mod sidecar;
+mod whole;
 
+pub use application::{Application, Directory, Helm, HelmParameter};
 pub use archive::{Archive, ArchiveBuilder};
 pub use client::{Call, Client, Method};
 pub use grpc::{Reply, Status};
+pub use kubernetes::Kubernetes;
 pub use messages::{Announcement, Configuration, Match};
+pub use repo_server::RepoServer;
 pub use repository::Repository;
 pub use sidecar::{Launch, Sidecar, plugin_yaml};
+pub use whole::ArgoCd;
 
 /// A folder with a path short enough for sockets, whose paths must fit 107 bytes.
 pub fn short_tempdir() -> tempfile::TempDir {
