@@ -2,6 +2,7 @@
 
 mod plugin;
 mod projects;
+pub mod shell;
 pub mod steps;
 
 pub use plugin::{Action, CommandLine, Discovery, Guards, Parameter, Plugin};
