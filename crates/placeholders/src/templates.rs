@@ -1,0 +1,208 @@
+//! The documents of a render: what they ask for, and what they become.
+
+use std::fmt::Write;
+
+use serde_json::Value;
+
+use crate::annotations::Annotations;
+use crate::field::{self, Field, Kind, Ledger};
+use crate::report::{Problem, Quirk};
+use crate::{Answers, Unfilled, Want, Warning};
+
+/// Documents whose placeholders have been found.
+pub struct Templates(Vec<Template>);
+
+/// One place that asks for a secret.
+pub struct Use<'a> {
+    /// What it asks for.
+    pub want: Want,
+    /// The `kind` of its document.
+    pub kind: &'a str,
+    /// Whether the request stands inside a secret value, so that no message may quote it.
+    pub is_concealed: bool,
+}
+
+/// Documents with every placeholder replaced.
+pub struct Filled {
+    /// The documents, in their order.
+    pub documents: Vec<Value>,
+    /// Each value that went into them, in the form that it has there.
+    pub inserted: Vec<Value>,
+    /// Where text was lost, as it is in argocd-vault-plugin.
+    pub warnings: Vec<Warning>,
+}
+
+impl Templates {
+    /// Finds the placeholders. `is_secret` tells which strings no message may quote a piece of.
+    pub fn new(documents: Vec<Value>, is_secret: &dyn Fn(&str) -> bool) -> Self {
+        Self(documents.into_iter().map(|document| Template::new(document, is_secret)).collect())
+    }
+
+    /// Every request for a secret, repeats included.
+    pub fn wanted(&self) -> Vec<Use<'_>> {
+        let mut uses = Vec::new();
+        for Template { document, annotations, fields, .. } in &self.0 {
+            let kind = document["kind"].as_str().unwrap_or_default();
+            uses.extend(annotations.annotated().map(|want| Use { want, kind, is_concealed: false }));
+            for (_, field) in fields {
+                let is_concealed = field.is_concealed;
+                uses.extend(field.wanted(annotations).map(|want| Use { want, kind, is_concealed }));
+            }
+        }
+        uses
+    }
+
+    /// Replaces every placeholder, or reports all those that cannot be replaced.
+    pub fn fill(self, answers: &Answers) -> Result<Filled, Unfilled> {
+        let mut findings = Findings::default();
+        let documents = self.0.into_iter().map(|each| each.fill(answers, &mut findings)).collect();
+        let Findings { problems, warnings, ledger } = findings;
+        if !problems.is_empty() {
+            return Err(Unfilled(problems));
+        }
+        Ok(Filled { documents, inserted: ledger.inserted, warnings })
+    }
+}
+
+#[derive(Default)]
+struct Findings {
+    problems: Vec<(String, Problem)>,
+    warnings: Vec<Warning>,
+    ledger: Ledger,
+}
+
+struct Template {
+    document: Value,
+    kind: Kind,
+    annotations: Annotations,
+    fields: Vec<(Vec<Segment>, Field)>,
+}
+
+#[derive(Clone)]
+enum Segment {
+    Key(String),
+    Index(usize),
+}
+
+impl Template {
+    fn new(document: Value, is_secret: &dyn Fn(&str) -> bool) -> Self {
+        let kind = match document["kind"].as_str() {
+            Some("Secret") => Kind::Secret,
+            Some("ConfigMap") => Kind::ConfigMap,
+            _ => Kind::Other,
+        };
+        let annotations = Annotations::of(&document);
+        let mut fields = Vec::new();
+        if !annotations.ignore {
+            each_string(&document, &mut Vec::new(), &mut |path, string| {
+                let field = Field::find(string, kind, annotations.forms(), is_secret);
+                fields.extend(field.map(|field| (path.to_vec(), field)));
+            });
+        }
+        Self { document, kind, annotations, fields }
+    }
+
+    fn fill(self, answers: &Answers, findings: &mut Findings) -> Value {
+        let Self { mut document, kind, annotations, fields } = self;
+        let resource = resource_name(&document);
+        if let Some(name) = &annotations.hidden_by {
+            let place = format!("{resource}, annotation {name}");
+            findings.warnings.push(Warning { place, quirk: Quirk::HiddenAnnotations });
+        }
+        if annotations.remove_missing && !annotations.ignore && kind == Kind::Other {
+            findings.problems.push((resource.clone(), Problem::RemoveMissingOnOtherKind));
+        }
+        let unavailable =
+            annotations.annotated().and_then(|want| field::answer(answers, &want).err());
+        if let Some(unavailable) = &unavailable {
+            let place = format!("{resource}, annotation avp.kubernetes.io/path");
+            findings.problems.push((place, Problem::Unavailable(unavailable.clone())));
+        }
+
+        for (path, field) in fields {
+            let mut outcome = field.fill(&annotations, answers, &mut findings.ledger);
+            let place = format!("{resource}, {}", field_name(&path));
+            let removable = annotations.remove_missing && matches!(path[..], [.., Segment::Key(_)]);
+            if removable && outcome.problems.iter().any(|(_, problem)| problem.is_missing_key()) {
+                outcome.problems.retain(|(_, problem)| !problem.is_missing_key());
+                set(&mut document, &path, None);
+            } else {
+                set(&mut document, &path, Some(outcome.value));
+                outcome.quirks.dedup();
+                let warn = |quirk| Warning { place: place.clone(), quirk };
+                findings.warnings.extend(outcome.quirks.into_iter().map(warn));
+            }
+            for (position, problem) in outcome.problems {
+                // Said once, at the annotation.
+                if matches!(&problem, Problem::Unavailable(why) if Some(why) == unavailable.as_ref())
+                {
+                    continue;
+                }
+                let place = position.map_or(place.clone(), |at| format!("{place} ({at})"));
+                findings.problems.push((place, problem));
+            }
+        }
+        document
+    }
+}
+
+/// Visits map values and list items. Like the original, it skips a list directly within a list.
+fn each_string(value: &Value, path: &mut Vec<Segment>, visit: &mut dyn FnMut(&[Segment], &str)) {
+    let mut descend = |segment, child| {
+        path.push(segment);
+        each_string(child, path, visit);
+        path.pop();
+    };
+    match value {
+        Value::Object(map) => {
+            map.iter().for_each(|(key, child)| descend(Segment::Key(key.clone()), child));
+        }
+        Value::Array(items) => {
+            let items = items.iter().enumerate().filter(|(_, item)| !item.is_array());
+            items.for_each(|(index, item)| descend(Segment::Index(index), item));
+        }
+        Value::String(string) => visit(path, string),
+        _ => {}
+    }
+}
+
+/// Replaces the field at `path`, or removes it from its map.
+fn set(document: &mut Value, path: &[Segment], value: Option<Value>) -> Option<()> {
+    fn child<'a>(parent: &'a mut Value, segment: &Segment) -> Option<&'a mut Value> {
+        match segment {
+            Segment::Key(key) => parent.get_mut(key),
+            Segment::Index(index) => parent.get_mut(index),
+        }
+    }
+    let (last, parents) = path.split_last()?;
+    let parent = parents.iter().try_fold(document, child)?;
+    match (value, last) {
+        (Some(value), _) => *child(parent, last)? = value,
+        (None, Segment::Key(key)) => drop(parent.as_object_mut()?.remove(key)),
+        (None, Segment::Index(_)) => {}
+    }
+    Some(())
+}
+
+/// `Secret team-a/db`.
+fn resource_name(document: &Value) -> String {
+    let kind = document["kind"].as_str().unwrap_or("document");
+    let name = document["metadata"]["name"].as_str().unwrap_or("with no name");
+    match document["metadata"]["namespace"].as_str() {
+        Some(namespace) => format!("{kind} {namespace}/{name}"),
+        None => format!("{kind} {name}"),
+    }
+}
+
+/// `spec.containers[0].image`.
+fn field_name(path: &[Segment]) -> String {
+    let mut name = String::new();
+    for segment in path {
+        let _ = match segment {
+            Segment::Key(key) if name.is_empty() => write!(name, "{key}"),
+            Segment::Key(key) => write!(name, ".{key}"),
+            Segment::Index(index) => write!(name, "[{index}]"),
+        };
+    }
+    name
+}
