@@ -1,5 +1,6 @@
 //! The seven modifiers.
 
+use outrigger_yaml::Limits;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
@@ -76,10 +77,8 @@ fn json(modifier: &'static str, text: &[u8]) -> Result<Value, ModifierError> {
 }
 
 fn yaml(text: &[u8]) -> Result<Value, ModifierError> {
-    str::from_utf8(text)
-        .ok()
-        .and_then(|text| outrigger_yaml::kube::value(text).ok())
-        .ok_or(ModifierError::Parse("yamlParse", "YAML"))
+    outrigger_yaml::kube::value(text, &Limits::default())
+        .map_err(|_| ModifierError::Parse("yamlParse", "YAML"))
 }
 
 fn json_path(

@@ -43,7 +43,11 @@ impl Templates {
         let mut uses = Vec::new();
         for Template { document, annotations, fields, .. } in &self.0 {
             let kind = document["kind"].as_str().unwrap_or_default();
-            uses.extend(annotations.annotated().map(|want| Use { want, kind, is_concealed: false }));
+            uses.extend(annotations.annotated().map(|want| Use {
+                want,
+                kind,
+                is_concealed: false,
+            }));
             for (_, field) in fields {
                 let is_concealed = field.is_concealed;
                 uses.extend(field.wanted(annotations).map(|want| Use { want, kind, is_concealed }));

@@ -44,7 +44,11 @@ enum Step {
     /// `[N]`
     Index(i64),
     /// `[START:END:STRIDE]`, and `[*]`.
-    Slice { start: i64, end: Option<i64>, stride: usize },
+    Slice {
+        start: i64,
+        end: Option<i64>,
+        stride: usize,
+    },
     /// `[A,B]`
     Union(Vec<Vec<Step>>),
     /// `[?(STEPS)]`

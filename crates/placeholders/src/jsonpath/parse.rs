@@ -36,7 +36,11 @@ impl Template {
                 return Err(Syntax("a `{` that is not closed; it cannot hold `|` or `>`"));
             }
         }
-        if open_ranges.is_empty() { Ok(Self(parts)) } else { Err(Syntax("a {range} with no {end}")) }
+        if open_ranges.is_empty() {
+            Ok(Self(parts))
+        } else {
+            Err(Syntax("a {range} with no {end}"))
+        }
     }
 }
 

@@ -67,7 +67,8 @@ fn templates_give_what_kubectl_gives() {
             .unwrap();
         let theirs = kubectl.status.success().then(|| String::from_utf8(kubectl.stdout).unwrap());
         failures += usize::from(theirs.is_none());
-        let ours = field("Widget", &format!("<v | jsonPath {template}>"), object.to_string().into());
+        let ours =
+            field("Widget", &format!("<v | jsonPath {template}>"), object.to_string().into());
         if ours.as_ref().ok().and_then(|(text, _)| text.as_str()) != theirs.as_deref() {
             differences.push(format!("{template}\n  ours: {ours:?}\n  kubectl: {theirs:?}"));
         }

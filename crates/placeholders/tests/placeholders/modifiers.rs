@@ -50,7 +50,10 @@ fn a_wrong_use_is_an_error_that_holds_no_value() {
         assert_says(&error, expected);
         assert!(!error.contains("hunter2"), "{error}");
     }
-    assert_says(&modified("sha256sum", 1).unwrap_err(), "needs a string, but the value is a number");
+    assert_says(
+        &modified("sha256sum", 1).unwrap_err(),
+        "needs a string, but the value is a number",
+    );
 }
 
 #[test]
