@@ -15,9 +15,12 @@ use serde::Deserialize;
 pub use vault::VaultOptions;
 
 use crate::CommandLine;
+use crate::read::document::Command;
 
 /// One step of `spec.pipeline`.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[schemars(transform = crate::schema::allow_bare_names)]
 pub enum Step {
     /// `kustomize`, `helm` or `directory`, by the files present.
     Auto(AutoOptions),
@@ -32,7 +35,11 @@ pub enum Step {
     /// Replaces the placeholders of argocd-vault-plugin.
     Vault(VaultOptions),
     /// The operator's program, as a filter or, when first, as a source.
-    Exec(CommandLine),
+    Exec(
+        #[serde(deserialize_with = "Command::required")]
+        #[schemars(with = "Command")]
+        CommandLine,
+    ),
 }
 
 impl Step {

@@ -1,0 +1,74 @@
+//! What is wrong with plugins that are each valid, once they are served together.
+
+use std::collections::HashMap;
+
+use outrigger_yaml::syntax::Span;
+
+use super::{Definition, in_file};
+use crate::read::keys;
+use crate::{Action, CommandLine, Diagnostic, DiagnosticKind, Step};
+
+pub(super) fn check(definitions: &[Definition]) -> Vec<Diagnostic> {
+    let mut diagnostics = duplicate_names(definitions);
+    let with_projects = definitions.iter().find(|definition| definition.plugin.projects.is_some());
+    for definition in definitions {
+        let name = definition.plugin.full_name();
+        let mut warn = |kind, span, message: String, hint| {
+            diagnostics.push(in_file(Diagnostic::new(kind, span, message, hint), &definition.file));
+        };
+        for (what, _, span) in commands(definition) {
+            if let Some(guarded) = with_projects {
+                warn(
+                    DiagnosticKind::CommandBesideProjects,
+                    span,
+                    format!(
+                        "{what} of plugin \"{name}\" can read every key in this sidecar, whatever `projects` of plugin \"{}\" allows",
+                        guarded.plugin.full_name()
+                    ),
+                    "move the command to a sidecar of its own, unless it is safe on any repository",
+                );
+            }
+        }
+    }
+    diagnostics
+}
+
+fn duplicate_names(definitions: &[Definition]) -> Vec<Diagnostic> {
+    let place = |definition: &Definition| keys::locate(&definition.document, &["metadata", "name"]);
+    let mut owners = HashMap::new();
+    let mut diagnostics = Vec::new();
+    for definition in definitions {
+        let name = definition.plugin.full_name();
+        let owner = *owners.entry(name.clone()).or_insert(definition);
+        if !std::ptr::eq(owner, definition) {
+            let (file, line) = (owner.file.display(), place(owner).start.line);
+            let message =
+                format!("the socket {name}.sock already belongs to the plugin at {file}:{line}");
+            let hint = "give one of them another name or version";
+            let fault =
+                Diagnostic::new(DiagnosticKind::DuplicateName, place(definition), message, hint);
+            diagnostics.push(in_file(fault, &definition.file));
+        }
+    }
+    diagnostics
+}
+
+/// The commands that take part in making a plugin's manifests.
+fn commands(
+    Definition { plugin, document, .. }: &Definition,
+) -> Vec<(&'static str, &CommandLine, Span)> {
+    let place = |key| keys::locate(document, &["spec", key]);
+    let mut commands =
+        Vec::from_iter(plugin.init.iter().map(|init| ("`init`", init, place("init"))));
+    if let Action::Generate(command) = &plugin.action {
+        commands.push(("`generate`", command, place("generate")));
+    }
+    let items =
+        keys::find(document, &["spec", "pipeline"]).map_or(&[][..], |(_, list)| list.items());
+    for (step, item) in plugin.steps().iter().zip(items) {
+        if let Step::Exec(command) = step {
+            commands.push(("an `exec` step", command, item.span));
+        }
+    }
+    commands
+}
