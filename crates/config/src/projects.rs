@@ -21,4 +21,6 @@ pub struct Project {
     pub vault_role: Option<String>,
     /// The Vault namespace of this project.
     pub vault_namespace: Option<String>,
+    /// A Kubernetes Secret, `[NAMESPACE:]NAME`, with this project's own settings and credentials.
+    pub settings_secret: Option<String>,
 }
