@@ -1,0 +1,200 @@
+//! Just enough plain HTTP to set up a real server and to stand in for one.
+
+use std::collections::BTreeMap;
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::net::{SocketAddr, TcpListener, TcpStream};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+
+use percent_encoding::percent_decode_str;
+use serde_json::Value;
+
+/// What a client sent.
+#[derive(Debug, Clone, Default)]
+pub struct Request {
+    /// Such as `GET`.
+    pub method: String,
+    /// The path and query, still escaped.
+    pub target: String,
+    /// By lower-case name.
+    pub headers: BTreeMap<String, String>,
+    /// The body.
+    pub body: String,
+}
+
+impl Request {
+    /// The target without its query.
+    pub fn path(&self) -> &str {
+        self.target.split('?').next().unwrap_or_default()
+    }
+
+    /// A header's value; empty when it is absent.
+    pub fn header(&self, name: &str) -> &str {
+        self.headers.get(name).map_or("", String::as_str)
+    }
+
+    /// A field of the query or of a form body; empty when it is absent.
+    pub fn field(&self, name: &str) -> String {
+        let query = self.target.split_once('?').map_or("", |(_, query)| query);
+        let decode = |text: &str| {
+            percent_decode_str(&text.replace('+', " ")).decode_utf8_lossy().into_owned()
+        };
+        let mut pairs =
+            query.split('&').chain(self.body.split('&')).filter_map(|p| p.split_once('='));
+        pairs
+            .find(|(key, _)| decode(key) == name)
+            .map(|(_, value)| decode(value))
+            .unwrap_or_default()
+    }
+
+    /// The body as JSON; null when it is something else.
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.body).unwrap_or_default()
+    }
+
+    /// Sends this request to the server at `url`, which is `http://HOST:PORT`.
+    pub fn send_to(&self, url: &str) -> io::Result<Response> {
+        let authority = url.trim_start_matches("http://");
+        let mut headers = self.headers.clone();
+        headers.insert("host".into(), authority.into());
+        let mut stream = TcpStream::connect(authority)?;
+        // HTTP/1.0, so that the answer is never chunked.
+        let line = format!("{} {} HTTP/1.0", self.method, self.target);
+        write_message(&mut stream, &line, headers, &self.body)?;
+        let mut reader = BufReader::new(stream);
+        let (line, headers) = read_head(&mut reader)?;
+        let status = line.split(' ').nth(1).and_then(|status| status.parse().ok());
+        let status = status.ok_or(io::ErrorKind::InvalidData)?;
+        Ok(Response { status, headers, body: io::read_to_string(reader)? })
+    }
+}
+
+/// What a server answers.
+#[derive(Debug, Clone)]
+pub struct Response {
+    /// Such as 200.
+    pub status: u16,
+    /// By lower-case name.
+    pub headers: BTreeMap<String, String>,
+    /// The body.
+    pub body: String,
+}
+
+impl Response {
+    /// A response whose body is `body`, printed.
+    pub fn new(status: u16, body: impl ToString) -> Self {
+        Self { status, headers: BTreeMap::new(), body: body.to_string() }
+    }
+
+    /// Adds a header.
+    pub fn with(mut self, name: &str, value: &str) -> Self {
+        self.headers.insert(name.into(), value.into());
+        self
+    }
+
+    /// The body of a success as JSON, null when it is empty. Anything else fails the test.
+    pub(super) fn expect_json(&self, what: &str) -> Value {
+        assert!(self.status < 300, "{what}: HTTP {}: {}", self.status, self.body);
+        serde_json::from_str(&self.body).unwrap_or_default()
+    }
+}
+
+/// A loopback server that answers through a function, and remembers what it was asked.
+pub struct Mock {
+    address: SocketAddr,
+    requests: Arc<Mutex<Vec<Request>>>,
+    stopped: Arc<AtomicBool>,
+}
+
+impl Mock {
+    /// Calls `answer` on a thread of its own for each request.
+    pub fn start(answer: impl Fn(&Request) -> Response + Send + Sync + 'static) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").expect("a free port");
+        let address = listener.local_addr().expect("a bound address");
+        let mock = Self { address, requests: Arc::default(), stopped: Arc::default() };
+        let (requests, stopped) = (mock.requests.clone(), mock.stopped.clone());
+        let serve = Arc::new(move |mut stream: TcpStream| {
+            let request = read_request(&stream)?;
+            requests.lock().expect("no test panics with the lock").push(request.clone());
+            let Response { status, headers, body } = answer(&request);
+            write_message(&mut stream, &format!("HTTP/1.1 {status} Mock"), headers, &body)
+        });
+        std::thread::spawn(move || {
+            let streams = listener.incoming().flatten();
+            for stream in streams.take_while(|_| !stopped.load(Ordering::SeqCst)) {
+                let serve = serve.clone();
+                std::thread::spawn(move || serve(stream));
+            }
+        });
+        mock
+    }
+
+    /// Passes every request on to the server at `url`, so that a test can count them.
+    pub fn in_front_of(url: String) -> Self {
+        Self::start(move |request| request.send_to(&url).expect("the server answers"))
+    }
+
+    /// `127.0.0.1:PORT`.
+    pub fn authority(&self) -> String {
+        self.address.to_string()
+    }
+
+    /// `http://127.0.0.1:PORT`.
+    pub fn url(&self) -> String {
+        format!("http://{}", self.address)
+    }
+
+    /// Every request so far, oldest first.
+    pub fn requests(&self) -> Vec<Request> {
+        self.requests.lock().expect("no test panics with the lock").clone()
+    }
+
+    /// How many requests had `part` in their path.
+    pub fn count(&self, part: &str) -> usize {
+        self.requests().iter().filter(|request| request.path().contains(part)).count()
+    }
+}
+
+impl Drop for Mock {
+    fn drop(&mut self) {
+        self.stopped.store(true, Ordering::SeqCst);
+        // Wakes the thread that waits in `accept`.
+        let _ = TcpStream::connect(self.address);
+    }
+}
+
+fn read_request(stream: &TcpStream) -> io::Result<Request> {
+    let mut reader = BufReader::new(stream);
+    let (line, headers) = read_head(&mut reader)?;
+    let mut words = line.split(' ').map(str::to_owned);
+    let (method, target) = words.next().zip(words.next()).ok_or(io::ErrorKind::InvalidData)?;
+    let length = headers.get("content-length").and_then(|length| length.parse().ok());
+    let body = io::read_to_string(reader.take(length.unwrap_or(0)))?;
+    Ok(Request { method, target, headers, body })
+}
+
+fn read_head(reader: &mut impl BufRead) -> io::Result<(String, BTreeMap<String, String>)> {
+    let mut lines = reader.lines();
+    let first = lines.next().ok_or(io::ErrorKind::UnexpectedEof)??;
+    let mut headers = BTreeMap::new();
+    for line in lines {
+        let line = line?;
+        let Some((name, value)) = line.split_once(':') else { break };
+        headers.insert(name.to_ascii_lowercase(), value.trim().to_owned());
+    }
+    Ok((first, headers))
+}
+
+fn write_message(
+    stream: &mut TcpStream,
+    first_line: &str,
+    mut headers: BTreeMap<String, String>,
+    body: &str,
+) -> io::Result<()> {
+    headers.insert("content-length".into(), body.len().to_string());
+    headers.insert("connection".into(), "close".into());
+    headers.entry("content-type".into()).or_insert("application/json".into());
+    let headers: String =
+        headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
+    stream.write_all(format!("{first_line}\r\n{headers}\r\n{body}").as_bytes())
+}
