@@ -96,3 +96,17 @@ pub struct SecretRequest {
     /// Only Vault uses it.
     pub kv_version: KvVersion,
 }
+
+impl SecretRequest {
+    pub(crate) fn version(&self) -> Option<&str> {
+        self.version.as_deref().filter(|version| !version.is_empty())
+    }
+}
+
+/// Names a secret in an error.
+pub(crate) fn describe(path: &str, version: Option<&str>) -> String {
+    match version {
+        Some(version) => format!("version {version:?} of {path:?}"),
+        None => format!("{path:?}"),
+    }
+}

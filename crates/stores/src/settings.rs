@@ -2,11 +2,16 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::path::{Path, PathBuf};
+
+use zeroize::Zeroizing;
+
+use crate::error::{Fault, Result};
 
 /// Variables by name, already ranked and vetted by the caller: all of them are trusted.
 ///
 /// Passing the sidecar's whole environment is fine. Besides the clouds' own variables, the ones
-/// read are `OUTRIGGER_*`, `SSL_CERT_*`, `GCE_*`, `IDENTITY_*`, `HOME` and the proxy settings.
+/// read are `OUTRIGGER_*`, `SSL_CERT_*`, `GCE_*`, `HOME` and the proxy settings.
 /// `Debug` shows only the names.
 #[derive(Clone, Default, PartialEq, Eq)]
 pub struct Settings(BTreeMap<String, String>);
@@ -21,6 +26,63 @@ impl Settings {
     pub fn set(&mut self, name: impl Into<String>, value: impl Into<String>) {
         self.0.insert(name.into(), value.into());
     }
+
+    /// The value of `name`, without which `purpose` cannot go on.
+    pub(crate) fn require(&self, name: &str, purpose: &str) -> Result<&str> {
+        self.get(name).ok_or_else(|| {
+            Fault::Misconfigured.error(
+                format!("{name} is not set, and {purpose} needs it"),
+                format!("set {name} on the sidecar container"),
+            )
+        })
+    }
+
+    /// Reads `name` with `parse`, which takes `expected`. An error never quotes the value.
+    pub(crate) fn parse<T>(
+        &self,
+        name: &str,
+        expected: &str,
+        parse: impl FnOnce(&str) -> Option<T>,
+    ) -> Result<Option<T>> {
+        let invalid = || {
+            Fault::Misconfigured
+                .error(format!("{name} is not valid"), format!("set it to {expected}"))
+        };
+        self.get(name).map(|value| parse(value.trim()).ok_or_else(invalid)).transpose()
+    }
+
+    /// A switch, spelled as Go's `strconv.ParseBool` wants it.
+    pub(crate) fn is_on(&self, name: &str) -> Result<bool> {
+        let switch = self.parse(name, "true or false", |value| match value {
+            "1" | "t" | "T" | "true" | "True" | "TRUE" => Some(true),
+            "0" | "f" | "F" | "false" | "False" | "FALSE" => Some(false),
+            _ => None,
+        });
+        Ok(switch?.unwrap_or(false))
+    }
+
+    /// The variables that are set and whose names start with `prefix`.
+    pub(crate) fn starting_with(&self, prefix: &str) -> impl Iterator<Item = (&str, &str)> {
+        let all = self.0.iter().map(|(name, value)| (name.as_str(), value.as_str()));
+        all.filter(move |(name, value)| name.starts_with(prefix) && !value.is_empty())
+    }
+
+    /// The file at `relative` under `HOME`, if there is one.
+    pub(crate) fn home_file(&self, relative: &str) -> Option<PathBuf> {
+        self.get("HOME").map(|home| Path::new(home).join(relative)).filter(|path| path.exists())
+    }
+}
+
+/// Reads a token or key without its outer whitespace. Callers never keep it: such files rotate.
+pub(crate) fn read_credential(path: impl AsRef<Path>, what: &str) -> Result<Zeroizing<String>> {
+    let path = path.as_ref();
+    let text = std::fs::read_to_string(path).map(Zeroizing::new).map_err(|error| {
+        Fault::Misconfigured.error(
+            format!("cannot read {what} at {}: {error}", path.display()),
+            "mount it into the sidecar container, readable by its user",
+        )
+    })?;
+    Ok(Zeroizing::new(text.trim().to_owned()))
 }
 
 impl<N: Into<String>, V: Into<String>> FromIterator<(N, V)> for Settings {

@@ -1,0 +1,47 @@
+//! SOPS data keys from Azure Key Vault.
+
+use base64::Engine;
+use base64::prelude::BASE64_URL_SAFE_NO_PAD;
+use serde::Deserialize;
+use serde_json::json;
+
+use super::{SERVICE, api_url, call};
+use crate::address::{self, is_name};
+use crate::error::Result;
+use crate::key_service::{DataKey, RemoteKey, malformed};
+use crate::session::Session;
+
+pub(crate) struct Key<'a> {
+    pub vault_url: &'a str,
+    pub name: &'a str,
+    pub version: &'a str,
+}
+
+impl RemoteKey for Key<'_> {
+    const SERVICE: &'static str = SERVICE;
+
+    /// With no version, an entry allows them all, so that it survives a rotation.
+    fn spellings(&self) -> Vec<String> {
+        let key = format!("{}/keys/{}", self.vault_url.trim_end_matches('/'), self.name);
+        vec![key.clone(), format!("{key}/{}", self.version)]
+    }
+
+    async fn decrypt(&self, session: &Session<'_>, enc: &str, listed: bool) -> Result<DataKey> {
+        #[derive(Deserialize)]
+        struct Body {
+            value: String,
+        }
+
+        // Even Azure's own domain is not trusted whole: anybody can own a vault in it.
+        let allowlist = "OUTRIGGER_AZURE_VAULT_ALLOWLIST";
+        let vault = address::trusted(session.settings, allowlist, self.vault_url, |_| listed)?;
+        if !is_name(self.name, "-") || !(self.version.is_empty() || is_name(self.version, "")) {
+            return Err(malformed("key name or version"));
+        }
+        let url = api_url(&vault, ["keys", self.name, self.version, "decrypt"]);
+        let body = json!({"alg": "RSA-OAEP-256", "value": enc});
+        let reply = call(session, &url, Some(&body), "the key", "Key Vault Crypto User").await?;
+        let key = BASE64_URL_SAFE_NO_PAD.decode(reply.json::<Body>()?.value.trim_end_matches('='));
+        Ok(key.map_err(|_| reply.nonsense())?.into())
+    }
+}

@@ -1,0 +1,123 @@
+//! Reads secrets from Azure Key Vault.
+
+use futures_util::{StreamExt, TryStreamExt, stream};
+use serde::Deserialize;
+use url::Url;
+
+use super::{SERVICE, api_url, call};
+use crate::address::{Address, is_name};
+use crate::error::{Fault, Result};
+use crate::request::describe;
+use crate::session::Session;
+use crate::stores::{CONCURRENT_READS, Location};
+use crate::{Secret, SecretRequest, Settings, Value};
+
+const ROLE: &str = "Key Vault Secrets User";
+const VAULT_URL: &str = "OUTRIGGER_AZURE_VAULT_URL";
+
+/// At 25 secrets a page.
+const MAX_PAGES: usize = 400;
+
+/// One secret of a vault, or all the enabled ones.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Secrets {
+    vault: Address,
+    name: Option<String>,
+    version: Option<String>,
+}
+
+impl Location for Secrets {
+    const STORE: &'static str = SERVICE;
+
+    fn of(request: &SecretRequest, settings: &Settings) -> Result<Self> {
+        let check = |text: &str, what: &str, valid: bool| {
+            (valid && is_name(text, "-")).then(|| text.to_owned()).ok_or_else(|| {
+                Fault::Misconfigured.error(
+                    format!("{text:?} is not {what} in Azure Key Vault"),
+                    "the path is the vault's name and the key a secret's: letters, digits and dashes",
+                )
+            })
+        };
+        // It becomes part of a host name.
+        let path = request.path.as_str();
+        let fits = (3..=24).contains(&path.len()) && !path.starts_with('-') && !path.ends_with('-');
+        let vault = check(path, "the name of a vault", fits)?;
+        let template = settings.get(VAULT_URL).unwrap_or("https://{name}.vault.azure.net");
+        let vault = Address::parse(&template.replace("{name}", &vault)).ok_or_else(|| {
+            Fault::Misconfigured.error(
+                format!("{VAULT_URL} is not valid"),
+                "set it to a URL such as https://{name}.vault.azure.cn",
+            )
+        })?;
+        let name = request.key.as_deref().map(|key| check(key, "the name of a secret", true));
+        let version = request.version().map(|version| check(version, "a version", true));
+        Ok(Self { vault, name: name.transpose()?, version: version.transpose()? })
+    }
+
+    async fn read(&self, session: &Session<'_>) -> Result<Secret> {
+        if let Some(name) = &self.name {
+            return Ok([(name.clone(), self.value(session, name).await?)].into());
+        }
+        let entry = async |name: String| match self.value(session, &name).await {
+            Ok(value) => Ok(Some((name, value))),
+            // A version belongs to one secret, so the others lack it.
+            Err(error) if self.version.is_some() && error.fault == Fault::Absent => Ok(None),
+            Err(error) => Err(error),
+        };
+        let entries = stream::iter(self.enabled_names(session).await?).map(entry);
+        let entries: Vec<_> = entries.buffered(CONCURRENT_READS).try_collect().await?;
+        Ok(entries.into_iter().flatten().collect())
+    }
+}
+
+impl Secrets {
+    async fn value(&self, session: &Session<'_>, name: &str) -> Result<Value> {
+        #[derive(Deserialize)]
+        struct Bundle {
+            value: String,
+        }
+
+        let version = self.version.as_deref();
+        let url = api_url(&self.vault, ["secrets", name, version.unwrap_or_default()]);
+        let reply = call(session, &url, None, &describe(name, version), ROLE).await?;
+        Ok(Value::Text(reply.json::<Bundle>()?.value.into()))
+    }
+
+    async fn enabled_names(&self, session: &Session<'_>) -> Result<Vec<String>> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Page {
+            value: Vec<Item>,
+            next_link: Option<String>,
+        }
+        #[derive(Deserialize)]
+        struct Item {
+            id: String,
+            attributes: Attributes,
+        }
+        #[derive(Deserialize)]
+        struct Attributes {
+            enabled: bool,
+        }
+
+        let mut names = Vec::new();
+        let mut url = api_url(&self.vault, ["secrets"]);
+        for _ in 0..MAX_PAGES {
+            let reply = call(session, &url, None, "the list of secrets", ROLE).await?;
+            let page: Page = reply.json()?;
+            for item in page.value.iter().filter(|item| item.attributes.enabled) {
+                let name = item.id.rsplit('/').next().filter(|name| is_name(name, "-"));
+                names.push(name.ok_or_else(|| reply.nonsense())?.to_owned());
+            }
+            let Some(next) = page.next_link.filter(|link| !link.is_empty()) else {
+                return Ok(names);
+            };
+            // Only the link's query is used, so that it cannot take the token to another host.
+            url.set_query(Url::parse(&next).map_err(|_| reply.nonsense())?.query());
+        }
+        Err(Fault::Misconfigured.error(
+            format!("{} has too many secrets to read them all", self.vault),
+            "name each secret with an inline placeholder, in place of the path annotation",
+        ))
+    }
+}

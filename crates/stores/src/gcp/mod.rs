@@ -1,0 +1,43 @@
+//! GCP Secret Manager as a store, and Cloud KMS as a key service, through their REST APIs.
+
+mod credentials;
+mod kms;
+mod secret_manager;
+
+pub(crate) use kms::KmsKey;
+pub(crate) use secret_manager::SecretVersion;
+
+use reqwest::RequestBuilder;
+
+use self::credentials::Identity;
+use crate::address::is_name;
+use crate::error::Result;
+use crate::net::{Http, Reply, Route};
+use crate::session::{Session, Token};
+
+/// Whether `name` is `COLLECTION/ID` for each of `collections` in turn.
+fn is_resource(name: &str, collections: &[&str]) -> bool {
+    let mut segments = name.split('/');
+    let pairs = collections.iter().all(|collection| {
+        // Old projects have ids such as `example.com:name`.
+        segments.next() == Some(collection) && segments.next().is_some_and(|id| is_name(id, "-_.:"))
+    });
+    pairs && segments.next().is_none()
+}
+
+/// Sends `request` to `service` with a token. `role` is the IAM role that permits it.
+async fn call(
+    session: &Session<'_>,
+    service: &'static str,
+    subject: &str,
+    role: &str,
+    request: impl Fn(&Http) -> RequestBuilder,
+) -> Result<Reply> {
+    let http = session.http(service, Route::new(session.settings)).await?;
+    let identity = Identity::find(session.settings, &http)?;
+    let grant = format!("check the sidecar's Google credentials, and grant them {role} on it");
+    let send = async |token: &Token| {
+        http.send(request(&http).bearer_auth(token.as_str())).await?.success(subject, &grant)
+    };
+    session.logged_in(&session.caches.tokens, &identity, send).await
+}

@@ -1,0 +1,201 @@
+//! Requests to one Vault, set up from the variables of its Go client.
+
+use std::time::Duration;
+
+use reqwest::Method;
+use serde_json::Value;
+use url::Url;
+
+use super::{SERVICE, first_reserved, reserved};
+use crate::Settings;
+use crate::address::{Address, segments};
+use crate::error::{Fault, Result, StoreError};
+use crate::net::{Authorities, Http, Reply, Route};
+use crate::session::Session;
+
+/// The reasons of Vault's that are repeated to users. The rest of its text may echo a request.
+const KNOWN_REASONS: [&str; 14] = [
+    "invalid token",
+    "invalid role or secret ID",
+    "invalid username or password",
+    "invalid role name",
+    "service account name not authorized",
+    "namespace not authorized",
+    "invalid audience",
+    "token is expired",
+    "not part of required org",
+    "encryption key not found",
+    "message authentication failed",
+    "invalid ciphertext",
+    "Client sent an HTTP request to an HTTPS server",
+    "permission denied",
+];
+
+pub(super) struct Client<'a> {
+    pub address: Address,
+    pub namespace: Option<&'a str>,
+    http: Http,
+    follows_redirects: bool,
+}
+
+/// The Vault that the operator named.
+pub(super) fn configured_address(settings: &Settings) -> Result<Option<Address>> {
+    let agent = Address::from_setting(settings, "VAULT_AGENT_ADDR")?;
+    Ok(agent.or(Address::from_setting(settings, "VAULT_ADDR")?))
+}
+
+impl<'a> Client<'a> {
+    pub async fn configured(session: &Session<'a>) -> Result<Self> {
+        let address = configured_address(session.settings)?.ok_or_else(|| {
+            Fault::Misconfigured.error("VAULT_ADDR is not set", "set it on the sidecar container")
+        })?;
+        Self::at(session, address).await
+    }
+
+    pub async fn at(session: &Session<'a>, address: Address) -> Result<Self> {
+        let settings = session.settings;
+        let namespace = settings.get("VAULT_NAMESPACE").map(str::trim);
+        if let Some(namespace) =
+            namespace.filter(|namespace| !namespace.trim_matches('/').is_empty())
+        {
+            // Vault puts it before the path, and an Application may be allowed to choose it.
+            segments(namespace)?;
+            if first_reserved(namespace).is_some() {
+                return Err(reserved(namespace));
+            }
+        }
+        let mut http = session.http(SERVICE, route(settings)?).await?;
+        http.timeout = settings
+            .parse("VAULT_CLIENT_TIMEOUT", "a duration such as 60 or 1m30s", duration)?
+            .filter(|timeout| !timeout.is_zero())
+            .unwrap_or(Duration::from_secs(60));
+        http.retries = settings
+            .parse("VAULT_MAX_RETRIES", "a whole number", |text| text.parse().ok())?
+            .unwrap_or(2);
+        let follows_redirects = !settings.is_on("VAULT_DISABLE_REDIRECTS")?;
+        Ok(Self { address, namespace, http, follows_redirects })
+    }
+
+    /// The URL of the API path made of `segments`.
+    pub fn url<'s>(&self, segments: impl IntoIterator<Item = &'s str>) -> Url {
+        self.address.join(std::iter::once("v1").chain(segments))
+    }
+
+    /// Makes a `PUT` when there is a `body`, and otherwise a `GET`.
+    pub async fn call(
+        &self,
+        url: &Url,
+        token: Option<&str>,
+        body: Option<&Value>,
+    ) -> Result<Reply> {
+        let send = async |url: &Url| {
+            let mut request = match body {
+                Some(body) => self.http.request(Method::PUT, url.clone()).json(body),
+                None => self.http.request(Method::GET, url.clone()),
+            };
+            // Vault Agent can be set to refuse requests without the first.
+            let headers = [
+                ("x-vault-request", Some("true")),
+                ("x-vault-token", token),
+                ("x-vault-namespace", self.namespace),
+            ];
+            for (name, value) in headers {
+                if let Some(value) = value {
+                    request = request.header(name, value);
+                }
+            }
+            self.http.send(request).await
+        };
+        let reply = send(url).await?;
+        match active_node(url, &reply) {
+            Some(active) if self.follows_redirects => send(&active).await,
+            _ => Ok(reply),
+        }
+    }
+}
+
+/// Words a reply that is no success.
+pub(super) fn failure(reply: &Reply, fault: Fault, subject: &str, grant: &str) -> StoreError {
+    let reason = KNOWN_REASONS.into_iter().find(|reason| reply.mentions(reason));
+    reply.failure(fault, reason, subject, grant)
+}
+
+/// Where a standby sends us: the same path on another node, and never from HTTPS to HTTP.
+fn active_node(asked: &Url, reply: &Reply) -> Option<Url> {
+    let target = asked.join(reply.header("location")?).ok()?;
+    let decoded = |url: &Url| percent_encoding::percent_decode_str(url.path()).collect::<Vec<u8>>();
+    let is_standby = reply.status == http::StatusCode::TEMPORARY_REDIRECT
+        && decoded(&target) == decoded(asked)
+        && (target.scheme() == "https" || target.scheme() == asked.scheme());
+    is_standby.then_some(target)
+}
+
+fn route(settings: &Settings) -> Result<Route<'_>> {
+    let mut route = Route::new(settings);
+    route.forced_proxy = settings.get("VAULT_PROXY_ADDR").or(settings.get("VAULT_HTTP_PROXY"));
+    let tls = &mut route.tls;
+    if let Some(file) = settings.get("VAULT_CACERT") {
+        tls.authorities = Authorities::File(file.into());
+    } else if let Some(pem) = settings.get("VAULT_CACERT_BYTES") {
+        tls.authorities = Authorities::Pem(pem);
+    } else if let Some(folder) = settings.get("VAULT_CAPATH") {
+        tls.authorities = Authorities::Folder(folder);
+    }
+    let pair = ["VAULT_CLIENT_CERT", "VAULT_CLIENT_KEY"];
+    if pair.iter().any(|name| settings.get(name).is_some()) {
+        let [certificate, key] = pair.map(|name| settings.require(name, "a client certificate"));
+        tls.identity = Some((certificate?, key?));
+    }
+    tls.server_name = settings
+        .parse("VAULT_TLS_SERVER_NAME", "a host name", |name| name.to_owned().try_into().ok())?;
+    tls.skip_verify = settings.is_on("VAULT_SKIP_VERIFY")?;
+    Ok(route)
+}
+
+/// Whole seconds, or a Go duration.
+fn duration(text: &str) -> Option<Duration> {
+    if let Ok(seconds) = text.parse::<u32>() {
+        return Some(Duration::from_secs(seconds.into()));
+    }
+    let is_numeric = |c: char| c.is_ascii_digit() || c == '.';
+    let (mut rest, mut seconds) = (text, 0.0);
+    while !rest.is_empty() {
+        let (number, tail) = rest.split_at(rest.find(|c| !is_numeric(c))?);
+        let (unit, tail) = tail.split_at(tail.find(is_numeric).unwrap_or(tail.len()));
+        let units = [("ms", 0.001), ("s", 1.0), ("m", 60.0), ("h", 3600.0)];
+        seconds += number.parse::<f64>().ok()? * units.iter().find(|(name, _)| *name == unit)?.1;
+        rest = tail;
+    }
+    Duration::try_from_secs_f64(seconds.min(u32::MAX.into())).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn timeouts_are_seconds_or_go_durations() {
+        for (text, millis) in [("60", 60_000), ("1m30s", 90_000), ("1.5s", 1500), ("250ms", 250)] {
+            assert_eq!(duration(text), Some(Duration::from_millis(millis)), "{text}");
+        }
+        for text in ["soon", "1m30", "-1s", "s", "1é"] {
+            assert_eq!(duration(text), None, "{text}");
+        }
+    }
+
+    #[test]
+    fn a_redirect_never_drops_tls() {
+        let asked = Url::parse("https://standby/v1/kv/a").unwrap();
+        let follows = |location: &str| {
+            let headers =
+                [(http::header::LOCATION, location.parse().unwrap())].into_iter().collect();
+            let status = http::StatusCode::TEMPORARY_REDIRECT;
+            active_node(
+                &asked,
+                &Reply { peer: String::new(), status, headers, body: Vec::new().into() },
+            )
+        };
+        assert!(follows("https://active/v1/kv/a").is_some());
+        assert!(follows("http://active/v1/kv/a").is_none());
+    }
+}

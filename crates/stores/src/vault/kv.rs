@@ -1,0 +1,127 @@
+//! Reads from Vault's KV engine.
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::client::{Client, failure};
+use super::login::with_token;
+use super::{SERVICE, first_reserved, reserved};
+use crate::address::segments;
+use crate::error::{Fault, Result};
+use crate::net::Reply;
+use crate::secret::{Numbers, from_json};
+use crate::session::Session;
+use crate::stores::Location;
+use crate::{KvVersion, Secret, SecretRequest, Settings, Value};
+
+const GRANT: &str =
+    "give the login a policy that may read that path, and check that its token is valid";
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct KvPath {
+    path: String,
+    kv_version: KvVersion,
+    version: Option<String>,
+}
+
+impl Location for KvPath {
+    const STORE: &'static str = SERVICE;
+
+    fn of(request: &SecretRequest, _: &Settings) -> Result<Self> {
+        let path = segments(&request.path)?.join("/");
+        if first_reserved(&path) == Some(0) {
+            return Err(reserved(&path));
+        }
+        let version = request.version().filter(|_| request.kv_version == KvVersion::V2);
+        Ok(Self { path, kv_version: request.kv_version, version: version.map(str::to_owned) })
+    }
+
+    async fn read(&self, session: &Session<'_>) -> Result<Secret> {
+        let client = Client::configured(session).await?;
+        let mut url = client.url(self.path.split('/'));
+        if let Some(version) = &self.version {
+            url.query_pairs_mut().append_pair("version", version);
+        }
+        with_token(session, async |token| {
+            if self.may_be_reserved() {
+                self.confirm_kv(&client, token).await?;
+            }
+            self.entries(&client.call(&url, Some(token), None).await?)
+        })
+        .await
+    }
+}
+
+impl KvPath {
+    /// `a/auth/b` is a secret if `a` is a KV mount, and a login endpoint if `a` is a namespace.
+    /// Behind version 2's `MOUNT/data/` it is a secret.
+    fn may_be_reserved(&self) -> bool {
+        first_reserved(&self.path).is_some_and(|place| {
+            let mut before = self.path.split('/').take(place).skip(1);
+            self.kv_version == KvVersion::V1 || !before.any(|segment| segment == "data")
+        })
+    }
+
+    /// Asks which engine serves the path, as `vault kv` does. Whoever may read a path may ask.
+    async fn confirm_kv(&self, client: &Client<'_>, token: &str) -> Result<()> {
+        let url =
+            client.url(["sys", "internal", "ui", "mounts"].into_iter().chain(self.path.split('/')));
+        let reply = client.call(&url, Some(token), None).await?;
+        if reply.status.is_success() {
+            let mount: serde_json::Value = reply.json()?;
+            return match mount.pointer("/data/type").and_then(|engine| engine.as_str()) {
+                Some("kv" | "generic") => Ok(()),
+                _ => Err(reserved(&self.path)),
+            };
+        }
+        Err(match reply.fault() {
+            Fault::Absent | Fault::Misconfigured => reserved(&self.path),
+            // Stays a denial, so that a revoked token is replaced.
+            Fault::Denied => Fault::Denied.error(
+                format!(
+                    "{}: Vault denied that it is in a KV engine that this login may use",
+                    reserved(&self.path).cause
+                ),
+                GRANT,
+            ),
+            fault => failure(&reply, fault, &self.subject(), GRANT),
+        })
+    }
+
+    fn entries(&self, reply: &Reply) -> Result<Secret> {
+        #[derive(Deserialize)]
+        struct Body<'a> {
+            #[serde(borrow)]
+            data: &'a RawValue,
+        }
+
+        if !reply.status.is_success() {
+            let mut error = failure(reply, reply.fault(), &self.subject(), GRANT);
+            if error.fault == Fault::Absent && reply.mentions("deletion_time") {
+                error.hint = "that version is deleted: undelete it, or name another".to_owned();
+            } else if error.fault == Fault::Absent && reply.mentions("Invalid path for a versioned")
+            {
+                error.hint =
+                    "a KV version 2 path has data/ after its mount: secret/data/NAME".to_owned();
+            }
+            return Err(error);
+        }
+        let data = reply.json::<Body>()?.data.get();
+        let mut data = from_json(data, Numbers::AsWritten).ok_or_else(|| reply.nonsense())?;
+        if self.kv_version == KvVersion::V1 {
+            return Ok(data);
+        }
+        match data.remove("data") {
+            Some(Value::Map(entries)) => Ok(entries),
+            _ => Err(Fault::Misconfigured.error(
+                format!("{} is not a KV version 2 secret", self.subject()),
+                "for a version 1 engine, set AVP_KV_VERSION or the annotation \
+                 avp.kubernetes.io/kv-version to \"1\"",
+            )),
+        }
+    }
+
+    fn subject(&self) -> String {
+        crate::request::describe(&self.path, self.version.as_deref())
+    }
+}
