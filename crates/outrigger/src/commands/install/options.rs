@@ -1,0 +1,74 @@
+//! The flags that shape the wiring.
+
+use std::path::PathBuf;
+
+use clap::ValueHint;
+
+use super::timeouts::Ingress;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// outrigger's image, where the cluster can pull it [default: the tag that scripts/release builds]
+    #[arg(long, value_parser = image)]
+    pub image: Option<String>,
+
+    /// Run the sidecar in this image, for plugins that need more tools [default: Argo CD's]
+    #[arg(long, value_name = "IMAGE", value_parser = image)]
+    pub sidecar_image: Option<String>,
+
+    /// Plugins to embed; may be repeated [default: one plugin, `outrigger`]
+    #[arg(long, value_name = "FILE_OR_DIR", value_hint = ValueHint::AnyPath)]
+    pub config: Vec<PathBuf>,
+
+    /// A Secret of age, SSH or PGP keys, to mount at /keys
+    #[arg(long, value_name = "NAME", value_parser = object_name)]
+    pub keys_secret: Option<String>,
+
+    /// A Secret whose entries become the sidecar's variables, such as AVP_TYPE and VAULT_ADDR
+    #[arg(long, value_name = "NAME", value_parser = object_name)]
+    pub env_secret: Option<String>,
+
+    /// How long a render may take; sets every timeout on the way
+    #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u32).range(1..=86_400))]
+    pub timeout: Option<u32>,
+
+    /// The proxy in front of argocd-server, whose timeout is then raised too
+    #[arg(long)]
+    pub ingress: Option<Ingress>,
+
+    /// For OpenShift: pin no user, and take the proxy to be a Route
+    #[arg(long)]
+    pub openshift: bool,
+
+    /// Send plugins only the paths in manifest-generate-paths, and never .git; affects every sidecar
+    #[arg(long)]
+    pub monorepo: bool,
+
+    /// Argo CD's namespace [default: argocd; openshift-gitops for the operator on OpenShift]
+    #[arg(long, short, value_parser = object_name)]
+    pub namespace: Option<String>,
+
+    /// The name of the Helm release or ArgoCD resource [default: as for --namespace]
+    #[arg(long, value_parser = object_name)]
+    pub name: Option<String>,
+}
+
+/// No brace or `$` gets through, so neither the chart's `tpl` nor the kubelet rewrites the value.
+fn image(text: &str) -> Result<String, &'static str> {
+    let valid = text.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && text.chars().all(|c| c.is_ascii_alphanumeric() || "._-/:@".contains(c))
+        && !text.contains("://");
+    valid.then(|| text.to_owned()).ok_or("expected an image, such as example.com/outrigger:0.1.0")
+}
+
+fn object_name(text: &str) -> Result<String, &'static str> {
+    let plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
+    let label = |label: &str| {
+        label.starts_with(plain)
+            && label.ends_with(plain)
+            && label.chars().all(|c| plain(c) || c == '-')
+    };
+    (text.len() <= 253 && text.split('.').all(label))
+        .then(|| text.to_owned())
+        .ok_or("expected a Kubernetes name: lower-case letters and digits, with - or . between")
+}

@@ -1,0 +1,124 @@
+//! The plugins that go into the sidecar's config folder.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use outrigger_config::{Plugin, load, read_plugin};
+use outrigger_yaml::kube::{self, to_yaml};
+use outrigger_yaml::{Limits, decode, syntax};
+use serde_json::{Map, Value, json};
+
+use super::File;
+use crate::failure::{Failure, warn};
+
+/// A valid plugin, and the `spec` to write for it.
+pub struct Embedded {
+    pub plugin: Plugin,
+    pub spec: Map<String, Value>,
+}
+
+impl Embedded {
+    fn new(plugin: Plugin, mut spec: Map<String, Value>) -> Self {
+        for (key, value) in &mut spec {
+            // An empty `projects` gives nobody keys, and Helm may drop a null.
+            if key.eq_ignore_ascii_case("projects") && value.is_null() {
+                *value = json!({});
+            }
+        }
+        spec.retain(|_, value| !value.is_null());
+        if !spec.keys().any(|key| key.eq_ignore_ascii_case("guards")) {
+            spec.insert("guards".to_owned(), "refuse".into());
+        }
+        Self { plugin, spec }
+    }
+
+    /// Its file in the config folder.
+    pub fn file(&self) -> File {
+        let document = json!({
+            "apiVersion": "argoproj.io/v1alpha1",
+            "kind": "ConfigManagementPlugin",
+            "metadata": {"name": self.plugin.name},
+            "spec": self.spec,
+        });
+        File::new(format!("{}.yaml", self.plugin.full_name()), to_yaml(&document))
+    }
+}
+
+/// The plugins at `paths`, or with no paths the built-in one, spelt out so that it can be edited.
+pub fn read(paths: &[PathBuf]) -> Result<Vec<Embedded>, Failure> {
+    if paths.is_empty() {
+        let spec = Map::from_iter([("pipeline".to_owned(), json!(["auto"]))]);
+        return Ok(vec![Embedded::new(Plugin::built_in(), spec)]);
+    }
+    let mut embedded: Vec<Embedded> = Vec::new();
+    for path in paths {
+        let fail = |problem: &str| Failure::new(format!("{}: {problem}", path.display()));
+        let loaded = load(path)?;
+        loaded.warnings.iter().for_each(warn);
+        if loaded.plugins.is_empty() {
+            return Err(fail(
+                "no plugin found\nhint: give --config a plugin.yaml, or a folder of such files",
+            ));
+        }
+        let specs = specs_at(path);
+        for plugin in loaded.plugins {
+            let name = plugin.full_name();
+            if !is_config_map_key(&name) {
+                return Err(fail(&format!(
+                    "plugin {name:?} cannot be a key of a ConfigMap\n\
+                     hint: use letters, digits, `-`, `_` and `.` in its name and version"
+                )));
+            }
+            if embedded.iter().any(|earlier| earlier.plugin.full_name() == name) {
+                return Err(fail(&format!(
+                    "plugin {name:?} is also in an earlier --config\n\
+                     hint: give one of them another name or version"
+                )));
+            }
+            let Some((_, spec)) = specs.iter().find(|(meaning, _)| *meaning == plugin) else {
+                return Err(fail(&format!(
+                    "plugin {name:?} cannot be rewritten with the same meaning\n\
+                     hint: put it alone in a regular file, with one `spec`"
+                )));
+            };
+            embedded.push(Embedded::new(plugin, spec.clone()));
+        }
+    }
+    Ok(embedded)
+}
+
+/// Each `spec` in a file or a folder, with the plugin that it makes once we have written it out.
+/// Which of them count, and what is wrong with the rest, is for `load` to say.
+fn specs_at(path: &Path) -> Vec<(Plugin, Map<String, Value>)> {
+    let files = match fs::read_dir(path) {
+        Ok(entries) => entries.flatten().map(|entry| entry.path()).collect(),
+        Err(_) => vec![path.to_owned()],
+    };
+    let limits = Limits::default();
+    let documents = |file: PathBuf| {
+        let bytes = fs::read(file).ok()?;
+        kube::values(decode(&bytes).ok()?.as_bytes(), &limits).ok()
+    };
+    let spec = |document: Value| {
+        let plugin = read_plugin(syntax::parse(&to_yaml(&document), &limits).ok()?.first()?).0?;
+        let mut specs =
+            document.as_object()?.iter().filter(|(key, _)| key.eq_ignore_ascii_case("spec"));
+        match (specs.next(), specs.next()) {
+            (Some((_, Value::Object(spec))), None) => Some((plugin, spec.clone())),
+            _ => None,
+        }
+    };
+    files
+        .into_iter()
+        .filter(|file| file.is_file())
+        .filter_map(documents)
+        .flatten()
+        .filter_map(spec)
+        .collect()
+}
+
+/// Stricter than Kubernetes about the first character, since the sidecar passes over dotfiles.
+fn is_config_map_key(name: &str) -> bool {
+    name.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+}

@@ -1,0 +1,20 @@
+# Stands in for the argo-cd chart: it passes each value through the same functions.
+{{- define "argo-cd.defaultTag" }}v3.1.4{{ end }}
+kind: ConfigMap
+apiVersion: v1
+metadata: {name: argocd-cmp-cm}
+data:
+{{- range $name, $spec := .Values.configs.cmp.plugins }}
+  {{ $name }}.yaml: |
+    kind: ConfigManagementPlugin
+    metadata: {name: {{ $name }}}
+    spec: {{ toYaml $spec | nindent 6 }}
+{{- end }}
+---
+kind: Pod
+apiVersion: v1
+metadata: {name: repo-server}
+spec:
+  initContainers: {{ tpl (toYaml .Values.repoServer.initContainers) . | nindent 4 }}
+  containers: {{ tpl (toYaml .Values.repoServer.extraContainers) . | nindent 4 }}
+  volumes: {{ toYaml .Values.repoServer.volumes | nindent 4 }}

@@ -1,0 +1,80 @@
+//! Everything that `install` writes passes `doctor`.
+
+use std::fs::{self, File};
+use std::process::Command;
+
+use crate::{EVERYTHING, METHODS, PLUGINS, outrigger, printed, stderr, write_into};
+
+const FLAGS: &[&[&str]] = &[
+    &[],
+    EVERYTHING,
+    &["--keys-secret=keys", "--namespace=cd", "--name=main"],
+    &["--config", PLUGINS],
+    &["--timeout=30"],
+    &["--timeout=300"],
+    &["--timeout=300", "--ingress=alb"],
+    &["--timeout=5000", "--ingress=route"],
+    &["--ingress=route"],
+    &["--openshift"],
+    &["--openshift", "--timeout=120", "--monorepo", "--keys-secret=keys", "--config", PLUGINS],
+    &["--sidecar-image=example.com/tools:1"],
+    &["--sidecar-image=example.com/tools:1", "--openshift", "--timeout=120"],
+    &["--sidecar-image=example.com/tools:1", "--ingress=route", "--timeout=120"],
+    &["--sidecar-image=example.com/tools:1", "--namespace=openshift-gitops"],
+];
+
+#[track_caller]
+fn assert_healthy(doctor: &mut Command, case: &str) {
+    let output = doctor.output().unwrap();
+    let said = stderr(&output) + &String::from_utf8_lossy(&output.stdout);
+    let finding = said.lines().any(|line| line.starts_with("warning") || line.starts_with("error"));
+    assert!(output.status.success() && !finding, "{case}:\n{said}");
+}
+
+#[test]
+fn the_files_pass() {
+    for method in METHODS {
+        for flags in FLAGS {
+            let folder = tempfile::tempdir().unwrap();
+            write_into(folder.path(), method, flags);
+            let case = format!("{method} {flags:?}");
+            assert_healthy(outrigger().arg("doctor").arg(folder.path()), &case);
+        }
+    }
+}
+
+#[test]
+fn stdout_passes_as_a_file_and_through_a_pipe() {
+    let folder = tempfile::tempdir().unwrap();
+    for method in METHODS {
+        let file = folder.path().join(match method {
+            "kustomize" => "kustomization.yaml",
+            "terraform" => "outrigger.tf",
+            _ => "outrigger.yaml",
+        });
+        for flags in FLAGS {
+            fs::write(&file, printed(method, flags)).unwrap();
+            let case = format!("{method} {flags:?}");
+            assert_healthy(outrigger().arg("doctor").arg(&file), &case);
+            assert_healthy(
+                outrigger().args(["doctor", "-"]).stdin(File::open(&file).unwrap()),
+                &case,
+            );
+        }
+    }
+}
+
+/// A pass means something only if `doctor` reads what it is given.
+#[test]
+fn a_fault_planted_in_each_output_is_found() {
+    let folder = tempfile::tempdir().unwrap();
+    for method in METHODS {
+        let file = folder.path().join(method);
+        fs::write(&file, printed(method, &[]).replace("memory: 1Gi", "memory: 64Mi")).unwrap();
+        let mut doctor = outrigger();
+        let output =
+            doctor.args(["doctor", "-"]).stdin(File::open(&file).unwrap()).output().unwrap();
+        let said = stderr(&output) + &String::from_utf8_lossy(&output.stdout);
+        assert!(said.contains("sidecar-memory"), "{method}:\n{said}");
+    }
+}

@@ -1,0 +1,48 @@
+//! The module, read by the real OpenTofu.
+
+use std::fs;
+use std::path::Path;
+
+use base64::prelude::*;
+use outrigger_testkit::argocd::stdout_of;
+use outrigger_testkit::tools::{self, isolated};
+
+use crate::{EVERYTHING, document, printed, write_into};
+
+fn tofu(folder: &Path, args: &[&str]) -> String {
+    stdout_of(isolated(tools::path("tofu")).current_dir(folder).args(args))
+}
+
+/// Checks the format of the module in `folder`, and returns the values that it gives to Helm.
+fn evaluate(folder: &Path) -> String {
+    tofu(folder, &["fmt", "-check", "-diff"]);
+
+    // The release itself needs a provider, which would be a download.
+    let file = folder.join("outrigger.tf");
+    let module = fs::read_to_string(&file).unwrap();
+    let (locals, release) = module.rsplit_once("resource \"helm_release\"").unwrap();
+    assert!(release.contains("[local.outrigger_values]"));
+    let output = "output \"values\" { value = base64encode(local.outrigger_values) }\n";
+    fs::write(file, format!("{locals}{output}")).unwrap();
+    tofu(folder, &["apply", "-auto-approve"]);
+    let values = BASE64_STANDARD.decode(tofu(folder, &["output", "-raw", "values"])).unwrap();
+    String::from_utf8(values).unwrap()
+}
+
+pub fn evaluate_printed(flags: &[&str]) -> String {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("outrigger.tf"), printed("terraform", flags)).unwrap();
+    evaluate(folder.path())
+}
+
+#[test]
+fn stdout_is_formatted_and_holds_the_helm_values() {
+    assert_eq!(evaluate_printed(EVERYTHING), printed("helm", EVERYTHING));
+}
+
+#[test]
+fn the_files_are_formatted_and_hold_the_helm_values() {
+    let folder = tempfile::tempdir().unwrap();
+    write_into(folder.path(), "terraform", EVERYTHING);
+    assert_eq!(document(&evaluate(folder.path())), document(&printed("helm", EVERYTHING)));
+}
