@@ -3,6 +3,7 @@
 //! Most tests start a [`Sidecar`], pack an [`Archive`], and send a [`Call`] with a [`Client`].
 //! Others ask a [`RepoServer`] to render an [`Application`] from a [`Repository`].
 
+mod age_key;
 mod application;
 mod archive;
 mod client;
@@ -10,20 +11,24 @@ mod grpc;
 mod kubernetes;
 mod messages;
 mod network;
+mod plugin;
 mod repo_server;
 mod repository;
 mod sidecar;
+mod usage;
 mod whole;
 
+pub use age_key::AgeKey;
 pub use application::{Application, Directory, Helm, HelmParameter};
 pub use archive::{Archive, ArchiveBuilder};
 pub use client::{Call, Client, Method};
 pub use grpc::{Reply, Status};
 pub use kubernetes::Kubernetes;
 pub use messages::{Announcement, Configuration, Match};
+pub use plugin::{generating, plugin_yaml, shell};
 pub use repo_server::RepoServer;
 pub use repository::Repository;
-pub use sidecar::{Launch, Sidecar, plugin_yaml};
+pub use sidecar::{Launch, Sidecar};
 pub use whole::ArgoCd;
 
 /// A folder with a path short enough for sockets, whose paths must fit 107 bytes.

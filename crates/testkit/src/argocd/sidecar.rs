@@ -11,7 +11,7 @@ use rustix::net::sockopt::socket_peercred;
 use rustix::process::getpgid;
 use tempfile::TempDir;
 
-use super::{Client, short_tempdir};
+use super::{Client, plugin_yaml, short_tempdir};
 use crate::daemon::{Daemon, eventually};
 use crate::tools::{self, isolated};
 
@@ -140,15 +140,6 @@ impl Launch {
         command.env("ARGOCD_PLUGINSOCKFILEPATH", &self.sockets).envs(self.env.iter().cloned());
         command
     }
-}
-
-/// A `ConfigManagementPlugin` with this `spec`, which is one line of YAML or an unindented block.
-pub fn plugin_yaml(name: &str, spec: &str) -> String {
-    let spec: String = spec.lines().map(|line| format!("  {line}\n")).collect();
-    format!(
-        "apiVersion: argoproj.io/v1alpha1\nkind: ConfigManagementPlugin\n\
-         metadata:\n  name: {name}\nspec:\n{spec}"
-    )
 }
 
 /// A running sidecar, killed when dropped.

@@ -1,0 +1,74 @@
+//! What a running sidecar uses, read from `/proc` and from its folders.
+
+use std::fs;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use walkdir::WalkDir;
+
+use super::Sidecar;
+
+impl Sidecar {
+    /// User and system time, its own and that of the children that it has reaped.
+    pub fn cpu_time(&self) -> Duration {
+        let stat = stat(self.daemon.id()).expect("the sidecar is running");
+        let ticks: u64 = stat[11..15].iter().filter_map(|ticks| ticks.parse::<u64>().ok()).sum();
+        Duration::from_micros(ticks * 1_000_000 / rustix::param::clock_ticks_per_second())
+    }
+
+    /// Its resident memory now, in bytes, children aside.
+    pub fn memory(&self) -> u64 {
+        self.status_bytes("VmRSS:")
+    }
+
+    /// The most resident memory that it has had, in bytes, children aside.
+    pub fn peak_memory(&self) -> u64 {
+        self.status_bytes("VmHWM:")
+    }
+
+    /// How many descriptors it has open.
+    pub fn descriptors(&self) -> usize {
+        fs::read_dir(format!("/proc/{}/fd", self.daemon.id())).expect("it is running").count()
+    }
+
+    /// The ids of every process below it, zombies included.
+    pub fn descendants(&self) -> Vec<u32> {
+        let parents: Vec<(u32, u32)> = fs::read_dir("/proc")
+            .expect("/proc is mounted")
+            .filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok())
+            .filter_map(|process| Some((process, stat(process)?.get(1)?.parse().ok()?)))
+            .collect();
+        let (mut found, mut visited) = (vec![self.daemon.id()], 0);
+        while let Some(&parent) = found.get(visited) {
+            found.extend(parents.iter().filter(|pair| pair.1 == parent).map(|pair| pair.0));
+            visited += 1;
+        }
+        found.split_off(1)
+    }
+
+    /// The regular files wherever it may write, with their sizes.
+    pub fn files(&self) -> Vec<(PathBuf, u64)> {
+        ["work", "tmp", "scratch"]
+            .into_iter()
+            .flat_map(|folder| WalkDir::new(self.path(folder)))
+            .filter_map(|entry| {
+                let path = entry.ok()?.path().to_owned();
+                let metadata = path.symlink_metadata().ok()?;
+                metadata.is_file().then_some((path, metadata.len()))
+            })
+            .collect()
+    }
+
+    fn status_bytes(&self, key: &str) -> u64 {
+        let status = fs::read_to_string(format!("/proc/{}/status", self.daemon.id()));
+        let status = status.expect("the sidecar is running");
+        let line = status.lines().find_map(|line| line.strip_prefix(key)).expect("it is running");
+        1024 * line.trim_end_matches("kB").trim().parse::<u64>().expect("a number")
+    }
+}
+
+/// The fields of `/proc/PID/stat` after the name, which may hold spaces.
+fn stat(process: u32) -> Option<Vec<String>> {
+    let stat = fs::read_to_string(format!("/proc/{process}/stat")).ok()?;
+    Some(stat.rsplit_once(") ")?.1.split(' ').map(str::to_owned).collect())
+}
