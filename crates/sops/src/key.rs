@@ -68,7 +68,11 @@ impl fmt::Display for MasterKey {
             Self::VaultTransit { .. } => "Vault transit",
             Self::Huawei { .. } => "Huawei Cloud KMS",
         };
-        write!(f, "{kind} {}", self.id().escape_debug())
+        // A post-quantum recipient has some 2,000 characters.
+        let longest = if self.is_remote() { 250 } else { 100 };
+        let id = self.id();
+        let cut = if id.chars().count() > longest { "..." } else { "" };
+        write!(f, "{kind} {}{cut}", id.chars().take(longest).collect::<String>().escape_debug())
     }
 }
 
@@ -96,4 +100,9 @@ impl fmt::Debug for Unwrapped {
 pub trait KeyService {
     /// Decrypts the `enc` of `key`, blocking until it is done.
     fn unwrap_key(&self, key: &MasterKey) -> Unwrapped;
+
+    /// Whether the key's name alone shows that it is at hand. Such keys are tried before all others.
+    fn recognizes(&self, _key: &MasterKey) -> bool {
+        false
+    }
 }

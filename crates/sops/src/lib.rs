@@ -1,5 +1,59 @@
 //! The SOPS file formats, as pure functions.
+//!
+//! [`is_encrypted`] tells a SOPS file from a clear one, and [`decrypt`] opens it with keys that a
+//! [`KeyService`] supplies. Nothing here reads a file, the clock or the environment.
 
+mod cipher;
+mod data_key;
+mod detect;
+mod error;
+mod formats;
 mod key;
+mod metadata;
+mod pattern;
+mod shamir;
+mod tree;
+mod walk;
 
+use outrigger_yaml::Limits;
+use zeroize::Zeroizing;
+
+pub use data_key::MissingKeys;
+pub use detect::is_encrypted;
+pub use error::Error;
+pub use formats::{Format, Printing};
 pub use key::{KeyService, MasterKey, Unwrapped};
+
+/// How a YAML file is read and printed.
+#[derive(Debug, Clone, Default)]
+pub struct Options {
+    /// Which bytes are wanted.
+    pub printing: Printing,
+    /// How deep it may nest, and how far its aliases may expand.
+    pub limits: Limits,
+}
+
+/// A file in clear. It has no `Debug`.
+pub struct Decrypted {
+    /// The file, printed afresh without its metadata.
+    pub bytes: Zeroizing<Vec<u8>>,
+    /// The text of each value that was encrypted, in the file's order. Empty ones are left out.
+    pub values: Vec<Zeroizing<String>>,
+}
+
+/// Decrypts a file and checks its MAC.
+///
+/// `services` are asked in order. None is asked for a remote key while local keys may still do.
+pub fn decrypt(
+    bytes: &[u8],
+    format: Format,
+    services: &[&dyn KeyService],
+    options: &Options,
+) -> Result<Decrypted, Error> {
+    let (mut documents, metadata) = format
+        .load(bytes, &options.limits)
+        .map_err(|error| detect::explain(error, bytes, format))?;
+    let cipher = cipher::Cipher::new(&data_key::recover(&metadata, services)?)?;
+    let values = walk::decrypt(&mut documents, &metadata, &cipher)?;
+    Ok(Decrypted { bytes: Zeroizing::new(format.print(documents, options.printing)?), values })
+}

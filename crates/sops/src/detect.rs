@@ -1,0 +1,114 @@
+//! Telling SOPS files, whole or damaged, from clear ones.
+
+use memchr::memmem;
+use outrigger_yaml::Limits;
+use outrigger_yaml::syntax::{self, Node};
+
+use crate::cipher::{PREFIX, Sealed};
+use crate::{Error, Format};
+
+/// Whether a file must go through [`decrypt`](crate::decrypt) before anything uses it.
+///
+/// That includes files that will fail there: one cut short or badly merged, one that lost its
+/// metadata, and one that was encrypted in another format than `format`. It leaves out clear files
+/// that have a `sops` key of their own, that mention ciphertext, or that carry a SOPS file as a value.
+pub fn is_encrypted(bytes: &[u8], format: Format) -> bool {
+    let is_utf16 = bytes.starts_with(&[0xFF, 0xFE]) || bytes.starts_with(&[0xFE, 0xFF]);
+    let has = |text: &str| memmem::find(bytes, text.as_bytes()).is_some();
+    if !is_utf16 && !has(PREFIX) && !has("lastmodified") {
+        return false;
+    }
+    let text = text_of(bytes);
+    let documents = syntax::parse(&text, &Limits::default());
+    if format_of_metadata(&text, documents.as_deref().ok()).is_some() {
+        return true;
+    }
+    match (format, documents) {
+        (Format::Binary, _) if !text.trim_start().starts_with('{') => false,
+        (Format::Dotenv | Format::Ini, _) | (_, Err(_)) => text.lines().any(has_ciphertext_value),
+        (_, Ok(documents)) => documents.iter().any(has_stray_ciphertext),
+    }
+}
+
+/// Finds the likelier cause of a file's failure to load.
+pub fn explain(error: Error, bytes: &[u8], expected: Format) -> Error {
+    let text = text_of(bytes);
+    let actual =
+        format_of_metadata(&text, syntax::parse(&text, &Limits::default()).as_deref().ok());
+    let syntax = if expected == Format::Binary { Format::Json } else { expected };
+    let has_mark = ["\u{FEFF}".as_bytes(), &[0xFF, 0xFE], &[0xFE, 0xFF]]
+        .iter()
+        .any(|mark| bytes.starts_with(mark));
+    match (actual, error) {
+        (Some(actual), _) if actual != syntax => Error::WrongFormat { expected, actual },
+        (Some(Format::Dotenv), _) if text.contains("\r\n") => Error::Encoding("CRLF line ends"),
+        (Some(Format::Json | Format::Dotenv | Format::Ini), _) if has_mark => {
+            Error::Encoding("a byte order mark")
+        }
+        (Some(Format::Yaml), Error::NotEncrypted) => {
+            Error::Edited("its first document has no `sops` metadata".into())
+        }
+        (None, _) if !is_encrypted(bytes, expected) => Error::NotEncrypted,
+        (_, Error::NotEncrypted) => Error::MetadataLost,
+        (_, error) => error,
+    }
+}
+
+fn text_of(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
+    outrigger_yaml::decode(bytes).unwrap_or_else(|_| String::from_utf8_lossy(bytes))
+}
+
+/// The format whose metadata the file has. `documents` are the file read as YAML, which covers JSON.
+fn format_of_metadata(text: &str, documents: Option<&[Node]>) -> Option<Format> {
+    if let Some(document) =
+        documents.unwrap_or_default().iter().find(|document| has_metadata(document))
+    {
+        return Some(if document.style == syntax::Style::Flow {
+            Format::Json
+        } else {
+            Format::Yaml
+        });
+    }
+    let is_mac = |line: &str, name| {
+        line.split_once('=')
+            .is_some_and(|(key, value)| key.trim_end() == name && is_ciphertext(value.trim()))
+    };
+    if text.lines().any(|line| is_mac(line, "sops_mac")) {
+        return Some(Format::Dotenv);
+    }
+    let mut section = text.lines().skip_while(|line| line.trim_end() != "[sops]");
+    section.any(|line| is_mac(line, "mac")).then_some(Format::Ini)
+}
+
+fn has_metadata(map: &Node) -> bool {
+    map.get("sops").is_some_and(|section| {
+        let has_mac =
+            section.get("mac").and_then(Node::as_str).is_some_and(|mac| mac.starts_with(PREFIX));
+        let mut members = section.pairs().iter().flat_map(|(_, list)| list.items());
+        has_mac
+            || (section.get("lastmodified").is_some()
+                && members.any(|key| key.get("enc").is_some()))
+    })
+}
+
+/// A map with metadata of its own, further down, is a SOPS file that is meant to be passed on.
+fn has_stray_ciphertext(node: &Node) -> bool {
+    let mut members = node.items().iter().chain(node.pairs().iter().map(|(_, value)| value));
+    node.as_str().is_some_and(is_ciphertext)
+        || (!has_metadata(node) && members.any(has_stray_ciphertext))
+}
+
+fn has_ciphertext_value(line: &str) -> bool {
+    let Some(start) = line.find(PREFIX) else { return false };
+    let before = line[..start].trim_end_matches([' ', '\t', '"', '\'']).trim_start();
+    !before.starts_with(['#', ';'])
+        && !before.contains(" #")
+        && (before.is_empty() || before.ends_with([':', '=', '-', '[']))
+        && is_ciphertext(&line[start..])
+}
+
+/// Whole or cut short. An example such as `ENC[AES256_GCM,data:...]` is neither.
+fn is_ciphertext(value: &str) -> bool {
+    Sealed::parse(value.as_bytes()).is_some()
+        || (value.starts_with(PREFIX) && !value.contains([']', ' ']))
+}
