@@ -30,3 +30,11 @@ fn each_note_appears_only_when_it_applies() {
         assert!(!advice("kustomize", without).contains(note), "{note}");
     }
 }
+
+#[test]
+fn it_names_the_lists_that_would_replace_the_users() {
+    assert!(advice("helm", &[]).contains("repoServer: extraContainers, initContainers, volumes\n"));
+    let operator = advice("operator", &["--timeout=80"]);
+    assert!(operator.contains("repo: initContainers, sidecarContainers, volumes\n"), "{operator}");
+    assert!(operator.contains("server: env\n") && operator.contains("controller: env\n"));
+}

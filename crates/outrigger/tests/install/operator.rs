@@ -1,8 +1,12 @@
 //! Our fields of the ArgoCD resource.
 
+use std::fs;
+
+use outrigger_testkit::argocd::stdout_of;
+use outrigger_testkit::tools::{self, isolated};
 use serde_json::json;
 
-use crate::{EVERYTHING, documents, named, object, printed};
+use crate::{EVERYTHING, document, documents, named, object, printed, write_into};
 
 #[test]
 fn settings_are_variables_because_the_operator_owns_the_config_maps() {
@@ -39,4 +43,25 @@ fn the_instance_is_that_of_openshift_gitops_unless_another_is_named() {
         metadata(&["--openshift", "--name=team", "--namespace=cd"]),
         json!({"name": "team", "namespace": "cd"})
     );
+}
+
+#[test]
+fn the_patch_leaves_the_resources_other_fields() {
+    let folder = tempfile::tempdir().unwrap();
+    write_into(folder.path(), "operator", EVERYTHING);
+    let theirs = json!({
+        "apiVersion": "argoproj.io/v1beta1",
+        "kind": "ArgoCD",
+        "metadata": {"name": "argocd", "namespace": "argocd"},
+        "spec": {"repo": {"replicas": 2}, "server": {"ingress": {"annotations": {"kept": "yes"}}}},
+    });
+    fs::write(folder.path().join("theirs.json"), theirs.to_string()).unwrap();
+
+    let mut kubectl = isolated(tools::path("kubectl"));
+    kubectl.current_dir(&folder).args(["patch", "--local", "-f=theirs.json", "-o=yaml"]);
+    let patched = stdout_of(kubectl.args(["--type=merge", "--patch-file=argocd-patch.yaml"]));
+    let spec = &document(&patched)["spec"];
+    assert_eq!(spec["repo"]["replicas"], 2);
+    assert_eq!(spec["server"]["ingress"]["annotations"]["kept"], "yes");
+    assert!(named(&spec["repo"]["sidecarContainers"], "outrigger").is_object());
 }

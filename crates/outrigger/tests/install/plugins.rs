@@ -148,3 +148,11 @@ fn a_name_that_cannot_be_carried_is_refused() {
         assert!(error.contains(name) && error.contains("hint:"), "{error}");
     }
 }
+
+#[test]
+fn an_empty_list_of_projects_still_shuts_everybody_out() {
+    let config = config(&[("closed", json!({"pipeline": ["auto"], "projects": null}))]);
+    for plugins in delivered(&[&flag(&config)]) {
+        assert_eq!(plugins[0]["spec"]["projects"], json!({}));
+    }
+}

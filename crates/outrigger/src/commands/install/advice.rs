@@ -4,7 +4,7 @@ use std::path::Path;
 
 use outrigger_config::Step;
 use outrigger_yaml::kube::to_yaml;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::timeouts::Ingress;
 use super::wiring::{KEYS_DIR, LOCAL_IMAGE, Wiring};
@@ -114,6 +114,22 @@ fn notes(wiring: &Wiring) -> Vec<String> {
         );
     }
     notes
+}
+
+/// Neither Helm nor a merge patch joins lists. `sections` has ours two levels down.
+pub fn replaced_lists(sections: &Value) -> String {
+    let mut text =
+        "These lists replace yours. If you already set any of them, join the entries first:"
+            .to_owned();
+    for (section, fields) in sections.as_object().into_iter().flatten() {
+        let fields = fields.as_object().into_iter().flatten();
+        let lists: Vec<&str> =
+            fields.filter(|(_, value)| value.is_array()).map(|(name, _)| name.as_str()).collect();
+        if !lists.is_empty() {
+            text += &format!("\n  {section}: {}", lists.join(", "));
+        }
+    }
+    text
 }
 
 /// A file in `--out`, or else in the current folder, as one word of a command.

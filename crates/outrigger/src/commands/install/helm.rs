@@ -5,7 +5,7 @@ use std::path::Path;
 use outrigger_yaml::kube::to_yaml;
 use serde_json::{Map, Value, json};
 
-use super::advice::quoted_path;
+use super::advice::{quoted_path, replaced_lists};
 use super::plugins::Embedded;
 use super::timeouts::Ingress;
 use super::wiring::Wiring;
@@ -98,13 +98,4 @@ fn chart_plugins(plugins: &[Embedded]) -> Result<Map<String, Value>, Failure> {
         specs.insert(name, spec.into());
     }
     Ok(specs)
-}
-
-/// The warning that Helm does not merge the lists that `values` sets.
-pub fn replaced_lists(values: &Value) -> String {
-    let lists = values["repoServer"].as_object().into_iter().flat_map(Map::keys);
-    format!(
-        "Helm replaces lists. If your values set any of these under repoServer, join the entries:\n  {}",
-        lists.map(String::as_str).collect::<Vec<_>>().join(", ")
-    )
 }

@@ -1,16 +1,21 @@
-//! Our fields of the operator's ArgoCD resource, and a ConfigMap of plugins.
+//! A merge patch for the operator's ArgoCD resource, and a ConfigMap of plugins.
 
 use std::path::Path;
 
 use outrigger_yaml::kube::to_yaml;
 use serde_json::{Value, json};
 
-use super::advice::quoted_path;
+use super::advice::{quoted_path, replaced_lists};
 use super::timeouts::Ingress;
 use super::wiring::{CONFIG_MAP, Program, Wiring, append, variable};
 use super::{File, Output};
 
-const FILE: &str = "outrigger.yaml";
+const PLUGINS_FILE: &str = "outrigger-plugins.yaml";
+const PATCH_FILE: &str = "argocd-patch.yaml";
+
+/// Server-side apply is no safer: kubectl first hands it the fields of earlier client-side applies.
+const NOT_FOR_APPLY: &str =
+    "# A merge patch. `kubectl apply` would delete the other fields of an existing resource.";
 
 pub fn output(wiring: &Wiring, out: Option<&Path>) -> Output {
     let namespace = namespace(wiring);
@@ -28,23 +33,30 @@ pub fn output(wiring: &Wiring, out: Option<&Path>) -> Output {
         "metadata": {"name": name, "namespace": namespace},
         "spec": spec(wiring),
     });
-    let text = format!("{}---\n{}", to_yaml(&config_map), to_yaml(&argo_cd));
+    let (plugins, patch) =
+        (to_yaml(&config_map), format!("{NOT_FOR_APPLY}\n{}", to_yaml(&argo_cd)));
 
-    // Under kubectl's own manager, or client-side, applying would delete the user's other fields.
-    let save = if out.is_some() { "" } else { "Save the output as outrigger.yaml. " };
+    let save = match out {
+        Some(_) => String::new(),
+        None => format!("Save the two documents as {PLUGINS_FILE} and {PATCH_FILE}.\n"),
+    };
     let mut step = format!(
-        "{save}Add its fields to the ArgoCD resource {namespace}/{name}\n\
-         (for another, run again with --namespace and --name), exactly like this:\n  \
-         kubectl apply --server-side --field-manager=outrigger -f {}\n\
-         A conflict means that you already set one of its lists: join the entries in your own \
-         resource.",
-        quoted_path(out, FILE),
+        "{save}Create the plugins, and patch the ArgoCD resource (--name and --namespace choose it):\n  \
+         kubectl apply -f {}\n  \
+         kubectl patch argocd {name} -n {namespace} --type merge --patch-file {}\n{}",
+        quoted_path(out, PLUGINS_FILE),
+        quoted_path(out, PATCH_FILE),
+        replaced_lists(&argo_cd["spec"]),
     );
     if wiring.timeouts.proxy().is_some() {
-        step += "\nIt also turns on the operator's Ingress or Route, to set its timeout. If you made \
-                 your own,\nmove the annotations there and leave that block out.";
+        step += "\nThe patch turns on the operator's Ingress or Route, to set its timeout. If you \
+                 have none, or\nmade your own, leave that block out.";
     }
-    Output { files: vec![File::new(FILE, &text)], text, steps: vec![step] }
+    Output {
+        text: format!("{plugins}---\n{patch}"),
+        files: vec![File::new(PLUGINS_FILE, plugins), File::new(PATCH_FILE, patch)],
+        steps: vec![step],
+    }
 }
 
 pub fn namespace(wiring: &Wiring) -> &str {

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use outrigger_yaml::kube::to_yaml;
 
+use super::advice::replaced_lists;
 use super::helm::{self, VALUES_FILE};
 use super::wiring::Wiring;
 use super::{File, Output};
@@ -21,7 +22,7 @@ pub fn output(wiring: &Wiring, out: Option<&Path>) -> Result<Output, Failure> {
         "{save} If it already has a helm_release for\n\
          Argo CD, delete ours and add local.outrigger_values to the end of its `values`. Then:\n  \
          tofu apply\n{}",
-        helm::replaced_lists(&values),
+        replaced_lists(&values),
     );
     Ok(Output {
         text: module(wiring, &heredoc(&yaml)),
