@@ -156,3 +156,23 @@ fn an_empty_list_of_projects_still_shuts_everybody_out() {
         assert_eq!(plugins[0]["spec"]["projects"], json!({}));
     }
 }
+
+#[test]
+fn a_folder_is_read_as_the_sidecar_reads_it_however_its_files_were_saved() {
+    let text = fs::read_to_string(PLUGINS).unwrap();
+    let indented = text.replace('\n', "\n  ").replace("  ---", "---");
+    let utf16 = format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let expected = printed("operator", &["--config", PLUGINS]);
+    for bytes in [
+        text.replace('\n', "\r\n").into_bytes(),
+        text.replace('\n', "\r").into_bytes(),
+        format!("# A comment\n---\n  {indented}").into_bytes(),
+        utf16,
+    ] {
+        let folder = tempfile::tempdir().unwrap();
+        fs::write(folder.path().join("plugins.yml"), bytes).unwrap();
+        fs::write(folder.path().join("a.yml.orig"), format!("{text}  guards: warn\n")).unwrap();
+        fs::write(folder.path().join("kustomization.yaml"), "resources: []\n").unwrap();
+        assert_eq!(printed("operator", &["--config", folder.path().to_str().unwrap()]), expected);
+    }
+}

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use outrigger_config::{Plugin, load, read_plugin};
 use outrigger_yaml::kube::{self, to_yaml};
-use outrigger_yaml::{Limits, decode, syntax};
+use outrigger_yaml::syntax::{self, Span};
+use outrigger_yaml::{Limits, decode};
 use serde_json::{Map, Value, json};
 
 use super::File;
@@ -90,31 +91,38 @@ pub fn read(paths: &[PathBuf]) -> Result<Vec<Embedded>, Failure> {
 /// Each `spec` in a file or a folder, with the plugin that it makes once we have written it out.
 /// Which of them count, and what is wrong with the rest, is for `load` to say.
 fn specs_at(path: &Path) -> Vec<(Plugin, Map<String, Value>)> {
+    let is_yaml = |file: &PathBuf| {
+        let extension = file.extension().unwrap_or_default().to_ascii_lowercase();
+        extension == "yaml" || extension == "yml"
+    };
     let files = match fs::read_dir(path) {
-        Ok(entries) => entries.flatten().map(|entry| entry.path()).collect(),
+        Ok(entries) => entries.flatten().map(|entry| entry.path()).filter(is_yaml).collect(),
         Err(_) => vec![path.to_owned()],
     };
-    let limits = Limits::default();
-    let documents = |file: PathBuf| {
-        let bytes = fs::read(file).ok()?;
-        kube::values(decode(&bytes).ok()?.as_bytes(), &limits).ok()
+    let documents = files.iter().filter_map(|file| documents_in(file)).flatten();
+    documents.filter_map(|document| plugin_and_spec(&document)).collect()
+}
+
+fn documents_in(file: &Path) -> Option<Vec<Value>> {
+    // A pipe was emptied by `load`, and opening it again could wait for ever.
+    let bytes = file.is_file().then(|| fs::read(file))?.ok()?;
+    let (text, limits) = (decode(&bytes).ok()?, Limits::default());
+    let value = |Span { start, .. }| {
+        let from_here = " ".repeat(start.column.saturating_sub(1)) + text.get(start.offset..)?;
+        kube::value(from_here.as_bytes(), &limits).ok()
     };
-    let spec = |document: Value| {
-        let plugin = read_plugin(syntax::parse(&to_yaml(&document), &limits).ok()?.first()?).0?;
-        let mut specs =
-            document.as_object()?.iter().filter(|(key, _)| key.eq_ignore_ascii_case("spec"));
-        match (specs.next(), specs.next()) {
-            (Some((_, Value::Object(spec))), None) => Some((plugin, spec.clone())),
-            _ => None,
-        }
-    };
-    files
-        .into_iter()
-        .filter(|file| file.is_file())
-        .filter_map(documents)
-        .flatten()
-        .filter_map(spec)
-        .collect()
+    Some(syntax::parse(&text, &limits).ok()?.iter().filter_map(|node| value(node.span)).collect())
+}
+
+fn plugin_and_spec(document: &Value) -> Option<(Plugin, Map<String, Value>)> {
+    let written = syntax::parse(&to_yaml(document), &Limits::default()).ok()?;
+    let plugin = read_plugin(written.first()?).0?;
+    let mut specs =
+        document.as_object()?.iter().filter(|(key, _)| key.eq_ignore_ascii_case("spec"));
+    match (specs.next(), specs.next()) {
+        (Some((_, Value::Object(spec))), None) => Some((plugin, spec.clone())),
+        _ => None,
+    }
 }
 
 /// Stricter than Kubernetes about the first character, since the sidecar passes over dotfiles.
