@@ -68,6 +68,10 @@ impl Field {
         Some(Self { placeholders: forms.find(&text), text, kind, is_base64, is_concealed })
     }
 
+    pub fn has_placeholders(&self) -> bool {
+        !self.placeholders.is_empty()
+    }
+
     pub fn wanted<'a>(&'a self, annotations: &'a Annotations) -> impl Iterator<Item = Want> + 'a {
         self.placeholders.iter().filter_map(|placeholder| match &placeholder.reference {
             Reference::Inline { path, key, version } => {
@@ -116,7 +120,7 @@ impl Field {
             Ok(value) => outcome.value = value,
             Err(problem) => outcome.problems.push((None, problem)),
         }
-        if self.is_base64 && !self.placeholders.is_empty() {
+        if self.is_base64 && self.has_placeholders() {
             ledger.inserted.push(outcome.value.clone());
         }
         outcome
@@ -172,7 +176,7 @@ impl Field {
             value = Cow::Owned(output.map_err(Problem::Modifier)?);
             ledger.spend(&value)?;
         }
-        ledger.inserted.push(to_json(&value));
+        ledger.inserted.push(value.to_json());
         Ok(value.into_owned())
     }
 
@@ -180,8 +184,9 @@ impl Field {
     fn convert(&self, result: Stored, quirks: &mut Vec<Quirk>) -> Result<Value, Problem> {
         let text = match result {
             Stored::Text(text) => text,
-            other if !self.is_base64 && self.kind != Kind::ConfigMap => return Ok(to_json(&other)),
+            other if !self.is_base64 && self.kind != Kind::ConfigMap => return Ok(other.to_json()),
             Stored::Binary(bytes) => bytes,
+            Stored::Number(digits) => digits.into(),
             Stored::Typed(value @ Value::Bool(_), _)
             | Stored::Typed(value @ Value::Number(_), Numbers::Exact) => value.to_string().into(),
             // argocd-vault-plugin panics here.
@@ -219,6 +224,7 @@ impl Ledger {
         if self.bytes <= MAX_RENDER_BYTES {
             self.bytes += match value {
                 Stored::Text(bytes) | Stored::Binary(bytes) => bytes.len(),
+                Stored::Number(digits) => digits.len(),
                 Stored::Typed(value, _) => value.to_string().len(),
             };
         }
@@ -234,13 +240,5 @@ pub fn answer<'a>(answers: &'a Answers, want: &Want) -> Result<&'a crate::Secret
             reason: "the secret was not read".to_owned(),
             hint: "this is a bug; please report it.".to_owned(),
         }),
-    }
-}
-
-fn to_json(value: &Stored) -> Value {
-    match value {
-        Stored::Text(text) => encoding::to_text(text).into(),
-        Stored::Binary(bytes) => encoding::encode(bytes).into(),
-        Stored::Typed(value, _) => value.clone(),
     }
 }

@@ -93,6 +93,7 @@ fn json_path(
     Ok(match input {
         Stored::Text(text) => template.run(&json("jsonPath", text)?, Numbers::Floats, quirks)?,
         Stored::Typed(value, numbers) => template.run(value, *numbers, quirks)?,
+        Stored::Number(_) => template.run(&input.to_json(), Numbers::Exact, quirks)?,
         Stored::Binary(_) => return Err(ModifierError::Input("jsonPath", input.type_name())),
     })
 }

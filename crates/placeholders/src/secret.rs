@@ -6,6 +6,8 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use crate::encoding;
+
 /// A request for a secret, as a document wrote it.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Want {
@@ -41,6 +43,8 @@ pub enum Stored {
     Text(Vec<u8>),
     /// AWS's `SecretBinary`, which becomes a whole field, in base64.
     Binary(Vec<u8>),
+    /// A number as Vault wrote it, which keeps every digit when it becomes text.
+    Number(String),
     /// Null, a boolean, a number, a list or a map. Make it with [`Stored::from_json`].
     Typed(Value, Numbers),
 }
@@ -63,6 +67,18 @@ impl Stored {
         }
     }
 
+    /// The value as it stands in a document when it is a whole field.
+    pub fn to_json(&self) -> Value {
+        match self {
+            Self::Text(text) => encoding::to_text(text).into(),
+            Self::Binary(bytes) => encoding::encode(bytes).into(),
+            Self::Number(digits) => {
+                digits.parse().map_or_else(|_| digits.as_str().into(), Value::Number)
+            }
+            Self::Typed(value, _) => value.clone(),
+        }
+    }
+
     /// Its type, for a message.
     pub(crate) fn type_name(&self) -> &'static str {
         match self {
@@ -70,7 +86,7 @@ impl Stored {
             Self::Binary(_) => "binary",
             Self::Typed(Value::Null, _) => "null",
             Self::Typed(Value::Bool(_), _) => "a boolean",
-            Self::Typed(Value::Number(_), _) => "a number",
+            Self::Number(_) | Self::Typed(Value::Number(_), _) => "a number",
             Self::Typed(Value::Array(_), _) => "a list",
             Self::Typed(Value::Object(_), _) => "a map",
         }

@@ -13,11 +13,9 @@ use crate::{Answers, Unfilled, Want, Warning};
 pub struct Templates(Vec<Template>);
 
 /// One place that asks for a secret.
-pub struct Use<'a> {
+pub struct Use {
     /// What it asks for.
     pub want: Want,
-    /// The `kind` of its document.
-    pub kind: &'a str,
     /// Whether the request stands inside a secret value, so that no message may quote it.
     pub is_concealed: bool,
 }
@@ -39,21 +37,25 @@ impl Templates {
     }
 
     /// Every request for a secret, repeats included.
-    pub fn wanted(&self) -> Vec<Use<'_>> {
+    pub fn wanted(&self) -> Vec<Use> {
         let mut uses = Vec::new();
-        for Template { document, annotations, fields, .. } in &self.0 {
-            let kind = document["kind"].as_str().unwrap_or_default();
-            uses.extend(annotations.annotated().map(|want| Use {
-                want,
-                kind,
-                is_concealed: false,
-            }));
+        for Template { annotations, fields, .. } in &self.0 {
+            uses.extend(annotations.annotated().map(|want| Use { want, is_concealed: false }));
             for (_, field) in fields {
                 let is_concealed = field.is_concealed;
-                uses.extend(field.wanted(annotations).map(|want| Use { want, kind, is_concealed }));
+                uses.extend(field.wanted(annotations).map(|want| Use { want, is_concealed }));
             }
         }
         uses
+    }
+
+    /// The resources that hold a placeholder and are of none of these kinds, as messages name them.
+    pub fn holders_besides(&self, kinds: &[String]) -> Vec<String> {
+        let holders = self.0.iter().filter(|template| {
+            template.fields.iter().any(|(_, field)| field.has_placeholders())
+                && !kinds.iter().any(|kind| template.document["kind"] == *kind)
+        });
+        holders.map(|template| resource_name(&template.document)).collect()
     }
 
     /// Replaces every placeholder, or reports all those that cannot be replaced.

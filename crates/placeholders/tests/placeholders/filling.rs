@@ -129,3 +129,19 @@ fn what_was_inserted_is_reported_in_its_final_form() {
     let filled = fill(json!({"v": "x"}), &[annotated("Secret", data)]).unwrap();
     assert_eq!(filled.inserted, [base64("x"), "x".into(), base64("bx")]);
 }
+
+#[test]
+fn a_number_from_vault_is_text_as_it_was_written() {
+    let secret = Secret::from([("v".into(), Stored::Number("1.50".into()))]);
+    let documents = ["ConfigMap", "Widget"].map(|kind| annotated(kind, json!("<v>")));
+    let filled = fill_from(secret, &documents).unwrap().documents;
+    assert_eq!([&filled[0]["data"], &filled[1]["data"]], [&json!("1.50"), &json!(1.5)]);
+}
+
+#[test]
+fn an_annotation_alone_does_not_make_a_holder() {
+    let documents = [("Secret", "<v>"), ("Pod", "<v>"), ("Job", "plain")];
+    let documents = documents.map(|(kind, text)| annotated(kind, json!(text)));
+    let templates = Templates::new(documents.to_vec(), &|_| false);
+    assert_eq!(templates.holders_besides(&["Secret".into()]), ["Pod x"]);
+}
