@@ -3,6 +3,7 @@
 use std::io;
 use std::os::unix::net::UnixStream;
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
@@ -10,11 +11,12 @@ use prost::Message;
 use serde_json::Value;
 
 use super::archive::Archive;
-use super::grpc::{Connection, Reply};
+use super::grpc::{Connection, Frames};
 use super::messages::{
     Announcement, Announcements, Chunk, Configuration, Manifests, Match, Metadata, Pair,
     StreamRequest,
 };
+use super::reply::Reply;
 
 const SERVICE: &str = "/plugin.ConfigManagementPluginService";
 const CHUNK_BYTES: usize = 1024;
@@ -36,6 +38,7 @@ pub enum Method {
 #[derive(Clone)]
 pub struct Call<'a> {
     archive: &'a Archive,
+    chunks: Arc<Frames>,
     metadata: Metadata,
     deadline: Duration,
 }
@@ -44,14 +47,12 @@ impl<'a> Call<'a> {
     /// With the variables that Argo CD 3.4 sends for a plugin's application named after its
     /// folder, in the project and the namespace `default`.
     pub fn new(archive: &'a Archive, app_path: &str) -> Self {
-        let bare = Self::bare(archive, app_path);
-        let name = if app_path == "." { "app".to_owned() } else { bare.metadata.app_name.clone() };
-        bare.env("ARGOCD_APP_NAME", &name)
+        Self::bare(archive, app_path)
+            .for_app(app_path)
             .env("ARGOCD_APP_NAMESPACE", "default")
             .env("ARGOCD_APP_PROJECT_NAME", "default")
             .revision(&archive.checksum[..40])
             .env("ARGOCD_APP_SOURCE_REPO_URL", "https://git.example.com/apps.git")
-            .env("ARGOCD_APP_SOURCE_PATH", app_path)
             .env("ARGOCD_APP_SOURCE_TARGET_REVISION", "HEAD")
             .env("KUBE_VERSION", "1.34.3")
             .env("KUBE_API_VERSIONS", "v1,apps/v1")
@@ -61,13 +62,25 @@ impl<'a> Call<'a> {
     /// With no variables at all.
     pub fn bare(archive: &'a Archive, app_path: &str) -> Self {
         let metadata = Metadata {
-            app_name: app_path.rsplit('/').next().unwrap_or_default().to_owned(),
+            app_name: base_name(app_path).to_owned(),
             app_path: app_path.to_owned(),
             checksum: archive.checksum.clone(),
             size: archive.bytes.len() as i64,
             env: Vec::new(),
         };
-        Self { archive, metadata, deadline: DEFAULT_DEADLINE }
+        let chunks = archive.bytes.chunks(CHUNK_BYTES).map(|bytes| {
+            let file = Some(Chunk { bytes: bytes.to_vec() });
+            StreamRequest { metadata: None, file }.encode_to_vec()
+        });
+        Self { archive, chunks: Arc::new(Frames::of(chunks)), metadata, deadline: DEFAULT_DEADLINE }
+    }
+
+    /// Turns to another application in the archive. Clones of a call share its encoded chunks.
+    pub fn for_app(mut self, app_path: &str) -> Self {
+        let name = base_name(app_path);
+        (self.metadata.app_name, self.metadata.app_path) = (name.to_owned(), app_path.to_owned());
+        self.env("ARGOCD_APP_NAME", if name == "." { "app" } else { name })
+            .env("ARGOCD_APP_SOURCE_PATH", app_path)
     }
 
     /// Sets a variable under exactly this name: add `ARGOCD_ENV_` for one from `plugin.env`.
@@ -99,15 +112,6 @@ impl<'a> Call<'a> {
     pub fn deadline(mut self, deadline: Duration) -> Self {
         self.deadline = deadline;
         self
-    }
-
-    fn messages(&self) -> impl Iterator<Item = Vec<u8>> {
-        let first = StreamRequest { metadata: Some(self.metadata.clone()), file: None };
-        let chunks = self.archive.bytes.chunks(CHUNK_BYTES).map(|bytes| StreamRequest {
-            metadata: None,
-            file: Some(Chunk { bytes: bytes.to_vec() }),
-        });
-        std::iter::once(first).chain(chunks).map(|message| message.encode_to_vec())
     }
 }
 
@@ -152,13 +156,12 @@ impl Client {
 
     /// Sends a whole call and does not wait for the answer.
     pub fn upload(&mut self, method: Method, call: &Call) {
-        self.0.send(&path(method), call.messages(), call.deadline, true);
+        self.send(method, call, None);
     }
 
     /// Sends the first half of a call and leaves the sidecar waiting for the rest.
     pub fn upload_half(&mut self, method: Method, call: &Call) {
-        let half = 1 + call.archive.bytes.len() / CHUNK_BYTES / 2;
-        self.0.send(&path(method), call.messages().take(half), call.deadline, false);
+        self.send(method, call, Some(call.archive.bytes.len() / CHUNK_BYTES / 2));
     }
 
     /// The answer to a `GenerateManifest` that was uploaded earlier.
@@ -176,6 +179,17 @@ impl Client {
         let reply = self.0.unary::<()>("/grpc.health.v1.Health/Check", &(), DEFAULT_DEADLINE);
         reply.outcome.err().is_none_or(|status| status.code.is_some())
     }
+
+    fn send(&mut self, method: Method, call: &Call, stop_after: Option<usize>) {
+        let first = StreamRequest { metadata: Some(call.metadata.clone()), file: None };
+        let first = Frames::of([first.encode_to_vec()]);
+        let frames = first.iter().chain(call.chunks.iter().take(stop_after.unwrap_or(usize::MAX)));
+        self.0.send(&path(method), frames, call.deadline, stop_after.is_none());
+    }
+}
+
+fn base_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
 }
 
 fn path(method: Method) -> String {

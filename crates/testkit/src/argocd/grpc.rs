@@ -14,6 +14,8 @@ use percent_encoding::percent_decode_str;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::net::sockopt::{Timeout, set_socket_timeout};
 
+use super::{Reply, Status};
+
 const DATA: u8 = 0;
 const HEADERS: u8 = 1;
 const RST_STREAM: u8 = 3;
@@ -32,58 +34,26 @@ const DEFAULT_WINDOW: i64 = 65_535;
 const MAX_WINDOW: u32 = i32::MAX as u32;
 const MAX_FRAME: usize = 16_384;
 const FRAME_HEAD: usize = 9;
-const FRAMES_PER_WRITE: usize = 256;
+const BYTES_PER_WRITE: usize = 256 << 10;
+/// The Go client ends a stream with an empty frame.
+const LAST_PAYLOAD: &[u8] = &[];
 
 /// How long past its deadline a call waits, so that a late answer is seen rather than missed.
 const GRACE: Duration = Duration::from_secs(30);
 
-/// Why a call failed.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Status {
-    /// The gRPC status code, or `None` when the stream or the connection broke first.
-    pub code: Option<u32>,
-    /// What a person would read.
-    pub message: String,
-}
+/// Messages encoded ahead of a call, so that a timing is the server's own.
+pub(super) struct Frames(Vec<Vec<u8>>);
 
-/// How a call ended.
-#[derive(Debug, Clone)]
-pub struct Reply<T> {
-    /// The answer.
-    pub outcome: Result<T, Status>,
-    /// From the first byte sent to the last received.
-    pub elapsed: Duration,
-    /// When false, Argo CD would have shown a bare EOF in place of the answer.
-    pub sent_whole: bool,
-}
-
-impl<T: std::fmt::Debug> Reply<T> {
-    /// The answer of a call that must have succeeded.
-    #[track_caller]
-    pub fn ok(self) -> T {
-        match self.outcome {
-            Ok(answer) if self.sent_whole => answer,
-            Ok(_) => panic!("the answer came before the upload ended"),
-            Err(status) => panic!("the call failed ({:?}): {}", status.code, status.message),
-        }
+impl Frames {
+    pub fn of(messages: impl IntoIterator<Item = Vec<u8>>) -> Self {
+        let prefixed =
+            |body: Vec<u8>| [&[0][..], &(body.len() as u32).to_be_bytes(), &body].concat();
+        Self(messages.into_iter().map(prefixed).collect())
     }
 
-    /// The message of a call that must have failed in a way that reaches the user.
-    #[track_caller]
-    pub fn error(self) -> String {
-        match self.outcome {
-            Err(Status { code: Some(_), message }) if self.sent_whole => message,
-            Err(status) => panic!("Argo CD would show a bare EOF in place of {status:?}"),
-            Ok(answer) => panic!("the call succeeded: {answer:?}"),
-        }
-    }
-}
-
-impl<T> Reply<T> {
-    /// The same reply with its answer converted.
-    pub fn map<U>(self, convert: impl FnOnce(T) -> U) -> Reply<U> {
-        let Self { outcome, elapsed, sent_whole } = self;
-        Reply { outcome: outcome.map(convert), elapsed, sent_whole }
+    /// No frame holds parts of two messages.
+    pub fn iter(&self) -> impl Iterator<Item = &[u8]> {
+        self.0.iter().flat_map(|message| message.chunks(MAX_FRAME))
     }
 }
 
@@ -140,35 +110,22 @@ impl Connection {
         request: &impl prost::Message,
         deadline: Duration,
     ) -> Reply<T> {
-        self.send(path, [request.encode_to_vec()], deadline, true);
+        self.send(path, Frames::of([request.encode_to_vec()]).iter(), deadline, true);
         self.receive()
     }
 
-    /// Starts a call and sends `messages`, each in frames of its own.
-    pub fn send(
+    /// Starts a call and sends `payloads`, a DATA frame each.
+    pub fn send<'a>(
         &mut self,
         path: &str,
-        messages: impl IntoIterator<Item = Vec<u8>>,
+        payloads: impl Iterator<Item = &'a [u8]>,
         deadline: Duration,
         complete: bool,
     ) {
-        let id = (self.stream.id + 1) | 1;
-        let (mut wire, mut sizes) = (Vec::new(), Vec::new());
-        for message in messages {
-            let message = [&[0][..], &(message.len() as u32).to_be_bytes(), &message].concat();
-            for piece in message.chunks(MAX_FRAME) {
-                push_frame(&mut wire, DATA, 0, id, piece);
-                sizes.push(piece.len());
-            }
-        }
-        if complete {
-            push_frame(&mut wire, DATA, END_STREAM, id, &[]);
-            sizes.push(0);
-        }
-        let started = Some(Instant::now());
+        let (id, started) = ((self.stream.id + 1) | 1, Some(Instant::now()));
         self.stream = Stream { id, window: self.initial_window, started, ..Stream::default() };
-        self.stream.broken =
-            self.open(path, deadline).and_then(|()| self.upload(&wire, &sizes)).err();
+        let payloads = payloads.chain(complete.then_some(LAST_PAYLOAD));
+        self.stream.broken = self.open(path, deadline).and_then(|()| self.upload(payloads)).err();
     }
 
     /// Waits for the answer to the call in progress.
@@ -217,31 +174,33 @@ impl Connection {
     }
 
     /// Sends DATA frames as flow control allows, and stops if the server answers first.
-    fn upload(&mut self, mut wire: &[u8], mut sizes: &[usize]) -> io::Result<()> {
-        while !sizes.is_empty() {
-            let room = self.window.min(self.stream.window);
-            let (mut frames, mut payload) = (0, 0);
-            for size in sizes.iter().take(FRAMES_PER_WRITE) {
-                if (payload + size) as i64 > room {
-                    break;
-                }
-                (frames, payload) = (frames + 1, payload + size);
-            }
-            if frames == 0 || self.has_input()? {
+    fn upload<'a>(&mut self, payloads: impl Iterator<Item = &'a [u8]>) -> io::Result<()> {
+        let (mut payloads, mut batch) = (payloads.peekable(), Vec::new());
+        while let Some(next) = payloads.peek() {
+            if !self.has_room_for(next) || self.has_input()? {
                 self.read_frame()?;
                 if self.stream.ended {
                     return Ok(());
                 }
                 continue;
             }
-            let (batch, rest) = wire.split_at(payload + frames * FRAME_HEAD);
-            self.socket.write_all(batch)?;
-            (wire, sizes) = (rest, &sizes[frames..]);
-            self.window -= payload as i64;
-            self.stream.window -= payload as i64;
+            batch.clear();
+            while batch.len() < BYTES_PER_WRITE
+                && let Some(payload) = payloads.next_if(|payload| self.has_room_for(payload))
+            {
+                let flags = if payload == LAST_PAYLOAD { END_STREAM } else { 0 };
+                push_frame(&mut batch, DATA, flags, self.stream.id, payload);
+                self.window -= payload.len() as i64;
+                self.stream.window -= payload.len() as i64;
+            }
+            self.socket.write_all(&batch)?;
         }
         self.stream.sent_whole = true;
         Ok(())
+    }
+
+    fn has_room_for(&self, payload: &[u8]) -> bool {
+        payload.len() as i64 <= self.window.min(self.stream.window)
     }
 
     fn has_input(&self) -> io::Result<bool> {

@@ -10,9 +10,10 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 use super::application::{Application, Details};
-use super::grpc::{Connection, Reply};
+use super::grpc::Connection;
 use super::messages::{Announcement, Manifests};
 use super::network::{Network, wait_for_port};
+use super::reply::Reply;
 use super::short_tempdir;
 use crate::daemon::{Daemon, free_port};
 use crate::tools::{self, Release};

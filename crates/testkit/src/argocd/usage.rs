@@ -7,6 +7,7 @@ use std::time::Duration;
 use walkdir::WalkDir;
 
 use super::Sidecar;
+use crate::daemon::eventually;
 
 impl Sidecar {
     /// User and system time, its own and that of the children that it has reaped.
@@ -14,6 +15,15 @@ impl Sidecar {
         let stat = stat(self.daemon.id()).expect("the sidecar is running");
         let ticks: u64 = stat[11..15].iter().filter_map(|ticks| ticks.parse::<u64>().ok()).sum();
         Duration::from_micros(ticks * 1_000_000 / rustix::param::clock_ticks_per_second())
+    }
+
+    /// Waits until it has no child and has stopped working, so that deferred clean-up is done.
+    pub fn settle(&self) {
+        eventually("the sidecar rests", || {
+            let before = self.cpu_time();
+            std::thread::sleep(Duration::from_millis(150));
+            self.cpu_time() == before && self.descendants().is_empty()
+        });
     }
 
     /// Its resident memory now, in bytes, children aside.

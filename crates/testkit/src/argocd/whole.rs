@@ -1,6 +1,5 @@
 //! A whole Argo CD 3.4.3: Kubernetes, Redis, repo-server, controller and API server.
 
-use std::process::Command;
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
@@ -20,8 +19,8 @@ const PATIENCE: Duration = Duration::from_secs(240);
 /// It runs in a loopback-only network namespace, because the controller's metrics cannot be
 /// bound to one address. Sidecars stay outside: sockets are files.
 pub struct ArgoCd {
-    controller: Daemon,
-    _api_server: Daemon,
+    /// The controller, then the API server.
+    servers: Vec<Daemon>,
     repo_server: RepoServer,
     /// Where it is installed, and where it deploys.
     pub cluster: Kubernetes,
@@ -29,31 +28,44 @@ pub struct ArgoCd {
 }
 
 impl ArgoCd {
-    /// Starts it, with `env` given to each of Argo CD's servers.
-    pub fn start(env: &[(&str, &str)]) -> Self {
+    /// Starts it with its defaults.
+    pub fn start() -> Self {
         let cluster = Kubernetes::start_in(Network::private());
-        let repo_server = RepoServer::start_in(&cluster.network, Release::Current, env);
+        let repo_server = RepoServer::start_in(&cluster.network, Release::Current, &[]);
         install(&cluster);
-        let home = short_tempdir();
-        std::fs::create_dir(home.path().join("tmp")).expect("the folder is made");
-        let start = |name: &str, flags: &[&str]| {
-            let redis = repo_server.redis_port;
-            let mut command =
-                component(&cluster.network, Release::Current, name, home.path(), redis);
+        let mut argocd = Self { servers: Vec::new(), repo_server, cluster, home: short_tempdir() };
+        std::fs::create_dir(argocd.home.path().join("tmp")).expect("the folder is made");
+        argocd.restart_with(&[]);
+        argocd
+    }
+
+    /// Restarts the controller and the API server with these variables, which is how settings
+    /// in `argocd-cmd-params-cm` reach them.
+    pub fn restart_with(&mut self, env: &[(&str, &str)]) {
+        self.servers.clear();
+        let (network, repo_server) = (&self.cluster.network, &self.repo_server);
+        for (name, flags, port) in [
+            ("application-controller", &[][..], CONTROLLER_METRICS_PORT),
+            ("server", &["--insecure", "--disable-auth"], API_PORT),
+        ] {
+            let mut command = component(
+                network,
+                Release::Current,
+                name,
+                self.home.path(),
+                repo_server.redis_port,
+            );
             command
                 .args(["--repo-server", &format!("127.0.0.1:{}", repo_server.port)])
                 .args(["--repo-server-plaintext", "--namespace", NAMESPACE])
                 .args(flags)
-                .env("KUBECONFIG", cluster.kubeconfig())
+                .env("KUBECONFIG", self.cluster.kubeconfig())
                 .env("ARGOCD_FAKE_IN_CLUSTER", "true")
                 .envs(env.iter().copied());
-            Daemon::start(&mut command)
-        };
-        let mut api_server = start("server", &["--insecure", "--disable-auth"]);
-        let mut controller = start("application-controller", &[]);
-        wait_for_port(&mut api_server, API_PORT);
-        wait_for_port(&mut controller, CONTROLLER_METRICS_PORT);
-        Self { controller, _api_server: api_server, repo_server, cluster, home }
+            let mut server = Daemon::start(&mut command);
+            wait_for_port(&mut server, port);
+            self.servers.push(server);
+        }
     }
 
     /// The folder in which its repo-server looks for plugins.
@@ -75,20 +87,13 @@ impl ArgoCd {
         ]}));
     }
 
-    /// Asks the API server for a hard refresh, as the UI does, and returns the Application once
-    /// the controller has done it.
-    pub fn hard_refresh(&self, name: &str) -> Value {
-        let mut cli = self.cli();
-        let printed = super::stdout_of(cli.args(["app", "get", name, "--hard-refresh", "-o=json"]));
-        serde_json::from_str(&printed).expect("argocd prints JSON")
-    }
-
-    /// The `argocd` command, talking to the API server.
-    pub fn cli(&self) -> Command {
+    /// Asks the API server for a hard refresh, as the UI does, and waits until it is done.
+    pub fn hard_refresh(&self, name: &str) {
         let mut cli = self.cluster.network.command(tools::path("argocd"));
-        cli.env("HOME", self.home.path());
-        cli.args(["--plaintext", "--server", &format!("127.0.0.1:{API_PORT}")]);
-        cli
+        cli.env("HOME", self.home.path())
+            .args(["--plaintext", "--server", &format!("127.0.0.1:{API_PORT}")])
+            .args(["app", "get", name, "--hard-refresh", "--output=json"]);
+        super::stdout_of(&mut cli);
     }
 
     /// Waits until the Application shows an error, and returns its message.
@@ -123,7 +128,7 @@ impl ArgoCd {
                 started.elapsed() < PATIENCE,
                 "{name} is stuck at {:#}\n{}",
                 application["status"],
-                self.controller.log()
+                self.servers[0].log()
             );
             std::thread::sleep(Duration::from_millis(500));
         }
