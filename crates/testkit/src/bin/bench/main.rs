@@ -1,0 +1,87 @@
+//! Runs the real `argocd-cmp-server` and outrigger turn about on the same calls, checks that
+//! their manifests are equal, and prints what each used as Markdown.
+
+mod duel;
+mod monorepo;
+mod rows;
+mod scale;
+mod table;
+
+use std::path::PathBuf;
+
+use clap::{Parser, ValueEnum};
+
+use monorepo::Monorepo;
+use rows::Bench;
+
+/// Measures outrigger beside the stock sidecar.
+#[derive(Parser)]
+#[command(args_override_self = true)]
+struct Options {
+    /// The outrigger binary to measure
+    #[arg(long)]
+    binary: PathBuf,
+    /// Which rows to measure [default: all]
+    #[arg(long, value_delimiter = ',')]
+    rows: Vec<Row>,
+    /// Samples for each row, after one that is set aside; the quick rows take five times as many
+    #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u16).range(1..))]
+    samples: u16,
+    /// Applications in the monorepo, of 20 files each
+    #[arg(long, default_value_t = 500, value_parser = clap::value_parser!(u16).range(1..))]
+    apps: u16,
+    /// Calls in the row `at-once`
+    #[arg(long, default_value_t = 100, value_parser = clap::value_parser!(u16).range(1..))]
+    at_once: u16,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Row {
+    /// Match and generate with an unchanged command plugin
+    Command,
+    /// The same with `pipeline: [kustomize]`
+    Pipeline,
+    /// A named plugin with a rule, through the real repo-server
+    RepoServer,
+    /// A small archive whose application did not change
+    Unchanged,
+    /// 20 SOPS files
+    Sops,
+    /// Both sidecars behind a repo-server that sends as little as it can
+    Tuned,
+    /// Resident memory with nothing to do
+    Idle,
+    /// Ten times the repository
+    TenTimes,
+    /// Many calls at once
+    AtOnce,
+}
+
+fn main() {
+    let options = Options::parse();
+    let wanted = |row| options.rows.is_empty() || options.rows.contains(&row);
+    let (apps, samples) = (options.apps.into(), options.samples.into());
+    let mut bench = Bench { monorepo: Monorepo::new(apps), binary: options.binary, samples };
+    table::print_preamble(&bench);
+
+    let mut duels = Vec::new();
+    for row in Row::value_variants().iter().copied().filter(|&row| wanted(row)) {
+        match row {
+            Row::Command => duels.push(bench.command()),
+            Row::Pipeline => duels.push(bench.pipeline()),
+            Row::RepoServer => duels.push(bench.repo_server()),
+            Row::Unchanged => duels.push(bench.unchanged()),
+            Row::Sops => duels.push(bench.sops()),
+            Row::Tuned => duels.extend(bench.tuned()),
+            Row::Idle | Row::TenTimes | Row::AtOnce => {}
+        }
+    }
+    table::print_duels(&duels);
+    if wanted(Row::Idle) {
+        table::print_idle(bench.idle());
+    }
+    let at_once = wanted(Row::AtOnce).then_some(options.at_once.into());
+    if wanted(Row::TenTimes) || at_once.is_some() {
+        table::print_loads(&scale::measure(&mut bench, wanted(Row::TenTimes), at_once));
+    }
+}

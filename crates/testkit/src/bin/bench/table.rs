@@ -1,0 +1,100 @@
+//! The results as Markdown.
+
+use std::time::Duration;
+
+use crate::duel::Verdict;
+use crate::rows::Bench;
+use crate::scale::Load;
+
+pub fn print_preamble(bench: &Bench) {
+    let cpus = std::fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
+    let model = cpus.lines().find_map(|line| line.strip_prefix("model name")?.split_once(": "));
+    let repository = &bench.monorepo.repository;
+    println!(
+        "{} applications, {} files, {} packed with `.git`; {} cores of {}; samples a row: {}.",
+        bench.monorepo.apps,
+        repository.git(&["ls-files"]).lines().count(),
+        megabytes(repository.archive().bytes.len() as u64),
+        std::thread::available_parallelism().map_or(1, usize::from),
+        model.map_or(std::env::consts::ARCH, |(_, model)| model),
+        bench.samples,
+    );
+    println!(
+        "Wall time is the median. CPU time is the mean of the sidecar's and its children's, \
+         clean-up included. Memory is the sidecar's own. Each sidecar's first call is left out \
+         of both times."
+    );
+}
+
+pub fn print_duels(verdicts: &[Verdict]) {
+    if verdicts.is_empty() {
+        return;
+    }
+    println!("\nEach cell gives the stock sidecar, then outrigger.");
+    print_head(&["Work", "Target", "Wall", "Gain", "CPU", "Gain", "Peak memory", "First call"]);
+    for Verdict { title, target, costs: [stock, ours] } in verdicts {
+        let times = |stock, ours| format!("{} → {}", time(stock), time(ours));
+        print_row(&[
+            title,
+            target,
+            &times(stock.wall, ours.wall),
+            &ratio(stock.wall, ours.wall),
+            &times(stock.cpu, ours.cpu),
+            &ratio(stock.cpu, ours.cpu),
+            &format!("{} → {}", megabytes(stock.peak_memory), megabytes(ours.peak_memory)),
+            &times(stock.first, ours.first),
+        ]);
+    }
+}
+
+pub fn print_idle([stock, ours]: [u64; 2]) {
+    print_head(&["Resident memory", "Target", "Stock", "outrigger"]);
+    print_row(&["Idle", "12 MB", &megabytes(stock), &megabytes(ours)]);
+}
+
+pub fn print_loads(loads: &[Load]) {
+    println!(
+        "\nTargets: growth no more than linear, and a peak of 64 MB whatever the repository's size."
+    );
+    print_head(&["outrigger alone", "Linear", "Wall", "Growth", "CPU", "Growth", "Peak memory"]);
+    for Load { title, factor, cost, baseline } in loads {
+        print_row(&[
+            title,
+            &format!("{factor}×"),
+            &time(cost.wall),
+            &ratio(cost.wall, baseline.wall),
+            &time(cost.cpu),
+            &ratio(cost.cpu, baseline.cpu),
+            &megabytes(cost.peak_memory),
+        ]);
+    }
+}
+
+fn print_head(titles: &[&str]) {
+    println!();
+    print_row(titles);
+    println!("| --- |{}", " ---: |".repeat(titles.len() - 1));
+}
+
+fn print_row(cells: &[&str]) {
+    println!("| {} |", cells.join(" | "));
+}
+
+fn time(time: Duration) -> String {
+    match time.as_secs_f64() {
+        seconds @ 1.0.. => format!("{seconds:.2} s"),
+        seconds @ 0.1.. => format!("{:.0} ms", seconds * 1e3),
+        seconds => format!("{:.1} ms", seconds * 1e3),
+    }
+}
+
+fn ratio(larger: Duration, smaller: Duration) -> String {
+    if smaller.is_zero() {
+        return "under one tick".to_owned();
+    }
+    format!("{:.1}×", larger.div_duration_f64(smaller))
+}
+
+fn megabytes(bytes: u64) -> String {
+    format!("{:.1} MB", bytes as f64 / 1e6)
+}
