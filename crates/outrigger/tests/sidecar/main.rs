@@ -1,0 +1,19 @@
+//! `outrigger serve` and `outrigger render` from the outside, beside the real Argo CD programs.
+
+mod configuration;
+mod directory;
+mod doors;
+mod errors;
+mod faults;
+mod guards;
+mod limits;
+mod logs;
+mod memory;
+mod processes;
+mod protocol;
+mod render;
+mod repo_server;
+mod reuse;
+mod sockets;
+mod stock;
+mod support;

@@ -1,0 +1,41 @@
+//! A discovery command exits 0 but prints nothing, or `fileName` holds a variable. The stock
+//! sidecar gives only "couldn't find cmp-server plugin", and a cached error hides the fix.
+
+use outrigger_testkit::argocd::{Repository, assert_explains, generating, plugin_yaml};
+use serde_json::json;
+
+use crate::stage::{live_password, on_argocd, outrigger, secret};
+
+const APP: &str = "ledger";
+
+fn plugins(find: &str) -> String {
+    let generate = generating("cat secret.txt");
+    let silent = format!("{generate}version: v3\ndiscover: {{find: {{command: {find}}}}}");
+    let variable = format!("{generate}discover: {{fileName: $ARGOCD_APP_SOURCE_PATH/secret.txt}}");
+    format!("{}---\n{}", plugin_yaml("stamper", &silent), plugin_yaml("passmaker", &variable))
+}
+
+#[test]
+fn a_miss_is_explained_and_a_hard_refresh_brings_the_fix() {
+    on_argocd(|argocd| {
+        let repository = Repository::of([("stages/test/secret.txt", secret("stamped"))]);
+        let sidecar = outrigger(argocd).config(&plugins("[touch, looked]")).start();
+        let silent = ["stamper-v3", "touch looked", "printed nothing", "stages/test"];
+        let variable = ["passmaker", "$ARGOCD_APP_SOURCE_PATH", "expand|literal"];
+        for (plugin, facts) in [
+            (json!({"name": "stamper"}), vec!["stamper-v3"]),
+            (json!({"name": "stamper-v3"}), [&silent[..], &["echo", "hard-refresh"]].concat()),
+            (json!({"name": "passmaker"}), variable.to_vec()),
+            (json!({}), [&silent[..], &variable, &["hard-refresh"]].concat()),
+        ] {
+            argocd.deploy(APP, &repository, "stages/test", plugin);
+            argocd.hard_refresh(APP);
+            assert_explains(&argocd.error_of(APP), &facts);
+        }
+
+        let _sidecar = sidecar.kill().config(&plugins("[echo, found]")).start();
+        argocd.hard_refresh(APP);
+        argocd.wait_until_synced(APP, &repository);
+        assert_eq!(live_password(argocd, APP).unwrap(), "stamped");
+    });
+}
