@@ -40,4 +40,11 @@ impl Fault {
     }
 }
 
+impl StoreError {
+    /// Rewords a failure of a metadata service, which is asked only when nothing else is set.
+    pub(crate) fn of_last_resort(self, cloud: &str, hint: &str) -> Self {
+        self.fault.error(format!("no {cloud} credentials are set, and {}", self.cause), hint)
+    }
+}
+
 pub(crate) type Result<T, E = StoreError> = std::result::Result<T, E>;

@@ -175,10 +175,7 @@ impl Identity<'_> {
             "the instance's role",
             SET_UP,
         );
-        found.await.map_err(|error| {
-            Fault::Misconfigured
-                .error(format!("no AWS credentials are set, and {}", error.cause), SET_UP)
-        })
+        found.await.map_err(|error| error.of_last_resort("AWS", SET_UP))
     }
 
     async fn assume(

@@ -57,10 +57,7 @@ impl Login for Identity<'_> {
             .or(get("AZURE_FEDERATED_TOKEN_FILE").map(Proof::FederatedTokenFile));
         match proof {
             Some(proof) => self.application(proof).await,
-            None => self.managed().await.map_err(|error| {
-                Fault::Misconfigured
-                    .error(format!("no Azure credentials are set, and {}", error.cause), SET_UP)
-            }),
+            None => self.managed().await.map_err(|error| error.of_last_resort("Azure", SET_UP)),
         }
     }
 }

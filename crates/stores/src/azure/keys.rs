@@ -5,8 +5,8 @@ use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{SERVICE, api_url, call};
-use crate::address::{self, is_name};
+use super::{SERVICE, VAULT_URL, api_url, call};
+use crate::address::{self, Address, is_name};
 use crate::error::Result;
 use crate::key_service::{DataKey, RemoteKey, malformed};
 use crate::session::Session;
@@ -34,7 +34,10 @@ impl RemoteKey for Key<'_> {
 
         // Even Azure's own domain is not trusted whole: anybody can own a vault in it.
         let allowlist = "OUTRIGGER_AZURE_VAULT_ALLOWLIST";
-        let vault = address::trusted(session.settings, allowlist, self.vault_url, |_| listed)?;
+        let configured = session.settings.get(VAULT_URL).filter(|url| !url.contains("{name}"));
+        let vault = address::trusted(session.settings, allowlist, self.vault_url, |address| {
+            listed || configured.and_then(Address::parse).as_ref() == Some(address)
+        })?;
         if !is_name(self.name, "-") || !(self.version.is_empty() || is_name(self.version, "")) {
             return Err(malformed("key name or version"));
         }

@@ -18,6 +18,7 @@ use crate::net::{Reply, Route};
 use crate::session::{Session, Token};
 
 const SERVICE: &str = "Azure Key Vault";
+const VAULT_URL: &str = "OUTRIGGER_AZURE_VAULT_URL";
 
 /// The domains of vaults and managed HSMs in each Azure cloud, which are also token audiences.
 const AUDIENCES: [&str; 6] = [

@@ -4,7 +4,7 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use serde::Deserialize;
 use url::Url;
 
-use super::{SERVICE, api_url, call};
+use super::{SERVICE, VAULT_URL, api_url, call};
 use crate::address::{Address, is_name};
 use crate::error::{Fault, Result};
 use crate::request::describe;
@@ -13,7 +13,6 @@ use crate::stores::{CONCURRENT_READS, Location};
 use crate::{Secret, SecretRequest, Settings, Value};
 
 const ROLE: &str = "Key Vault Secrets User";
-const VAULT_URL: &str = "OUTRIGGER_AZURE_VAULT_URL";
 
 /// At 25 secrets a page.
 const MAX_PAGES: usize = 400;

@@ -106,12 +106,9 @@ impl<'a> Identity<'a> {
     async fn metadata(&self) -> Result<Credential> {
         let provider = VmMetadataCredentialProvider::new().with_scope(SCOPE);
         let http = self.http.for_metadata("Google's metadata service");
-        provide(provider, self.settings, http, "the workload's token", SET_UP).await.map_err(
-            |error| {
-                Fault::Misconfigured
-                    .error(format!("no Google credentials are set, and {}", error.cause), SET_UP)
-            },
-        )
+        provide(provider, self.settings, http, "the workload's token", SET_UP)
+            .await
+            .map_err(|error| error.of_last_resort("Google", SET_UP))
     }
 }
 

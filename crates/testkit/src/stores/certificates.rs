@@ -4,6 +4,9 @@ use tempfile::TempDir;
 
 use crate::tools;
 
+const AUTHORITY: &str = "-addext basicConstraints=critical,CA:TRUE";
+const SIGNED: &str = "-CA ca.crt -CAkey ca.key -addext basicConstraints=CA:FALSE";
+
 /// A folder with `ca.crt`, and `server` and `client` pairs (`.crt`, `.key`) that it signed.
 ///
 /// The server's certificate is for `localhost` and `vault.test`, and for no IP address. The keys are RSA.
@@ -12,14 +15,20 @@ pub struct Certificates(TempDir);
 impl Certificates {
     /// Makes them with the real `openssl`.
     pub fn generate() -> Self {
+        Self::with_server(SIGNED)
+    }
+
+    /// The same, but the server's certificate is its own authority.
+    pub fn self_signed() -> Self {
+        Self::with_server(AUTHORITY)
+    }
+
+    fn with_server(options: &str) -> Self {
         let certificates = Self(TempDir::new().expect("a folder"));
-        let signed = "-CA ca.crt -CAkey ca.key -addext basicConstraints=CA:FALSE";
-        certificates.issue("ca", "-addext basicConstraints=critical,CA:TRUE");
-        certificates.issue("client", signed);
-        certificates.issue(
-            "server",
-            &format!("{signed} -addext subjectAltName=DNS:localhost,DNS:vault.test"),
-        );
+        certificates.issue("ca", AUTHORITY);
+        certificates.issue("client", SIGNED);
+        let names = "-addext subjectAltName=DNS:localhost,DNS:vault.test";
+        certificates.issue("server", &format!("{options} {names}"));
         certificates
     }
 
