@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use serde_json::{Map, Number, Value};
 
-use super::{Scalar, json};
+use super::{Scalar, float, json};
 use crate::syntax::events::is_forbidden;
 
 /// go-yaml writes a longer key after `?`; no parser finds one of over 1024 characters without it.
@@ -94,10 +94,10 @@ fn pad(out: &mut String, indent: usize) {
 fn write_number(out: &mut String, number: &Number) {
     match number.as_f64() {
         // Go goes by way of JSON, where a whole float has become an integer.
-        Some(float) if number.is_f64() && (float.fract() != 0.0 || float.abs() >= 9e18) => {
-            out.push_str(&json::shortest(float));
+        Some(value) if number.is_f64() && (value.fract() != 0.0 || value.abs() >= 9e18) => {
+            out.push_str(&float::general(value));
         }
-        Some(float) if number.is_f64() => json::write_float(out, float),
+        Some(value) if number.is_f64() => out.push_str(&float::json(value)),
         _ => _ = write!(out, "{number}"),
     }
 }

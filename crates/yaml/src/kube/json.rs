@@ -7,6 +7,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use super::float;
 use crate::ErrorKind;
 
 /// Compact JSON with sorted keys, byte for byte as Go prints it.
@@ -21,7 +22,7 @@ fn write_value(out: &mut String, value: &Value) {
         Value::Null => out.push_str("null"),
         Value::Bool(value) => out.push_str(if *value { "true" } else { "false" }),
         Value::Number(number) => match number.as_f64() {
-            Some(float) if number.is_f64() => write_float(out, float),
+            Some(value) if number.is_f64() => out.push_str(&float::json(value)),
             _ => out.push_str(&number.to_string()),
         },
         Value::String(text) => write_string(out, text),
@@ -51,6 +52,21 @@ fn write_value(out: &mut String, value: &Value) {
 
 pub(super) fn write_string(out: &mut String, text: &str) {
     out.push('"');
+    write_escaped(out, text);
+    out.push('"');
+}
+
+/// Go spells the U+FFFD for an invalid byte as an escape, unlike one that was there before.
+pub(super) fn write_bytes(out: &mut String, bytes: &[u8]) {
+    out.push('"');
+    for chunk in bytes.utf8_chunks() {
+        write_escaped(out, chunk.valid());
+        out.extend(chunk.invalid().iter().map(|_| "\\ufffd"));
+    }
+    out.push('"');
+}
+
+fn write_escaped(out: &mut String, text: &str) {
     let mut done = 0;
     for (at, character) in text.char_indices() {
         let short = match character {
@@ -71,40 +87,6 @@ pub(super) fn write_string(out: &mut String, text: &str) {
         }
     }
     out.push_str(&text[done..]);
-    out.push('"');
-}
-
-pub(super) fn write_float(out: &mut String, value: f64) {
-    if value == 0.0 || (1e-6..1e21).contains(&value.abs()) {
-        _ = write!(out, "{value}");
-    } else {
-        let (digits, exponent) = scientific(value);
-        _ = write!(out, "{digits}e{exponent:+}");
-    }
-}
-
-/// How sigs.k8s.io/yaml turns a float into a key.
-pub(super) fn float_key(value: f32) -> String {
-    match value {
-        f32::INFINITY => ".inf".into(),
-        f32::NEG_INFINITY => "-.inf".into(),
-        _ if value.is_nan() => ".nan".into(),
-        _ => shortest(value),
-    }
-}
-
-/// Go's `strconv.FormatFloat(value, 'g', -1, _)`.
-pub(super) fn shortest(value: impl std::fmt::LowerExp + std::fmt::Display + Copy) -> String {
-    match scientific(value) {
-        (_, -4..6) => value.to_string(),
-        (digits, exponent) => format!("{digits}e{exponent:+03}"),
-    }
-}
-
-fn scientific(value: impl std::fmt::LowerExp) -> (String, i32) {
-    let text = format!("{value:e}");
-    let (digits, exponent) = text.split_once('e').unwrap_or((&text, "0"));
-    (digits.to_owned(), exponent.parse().unwrap_or_default())
 }
 
 /// The value that `text` starts with, as written.

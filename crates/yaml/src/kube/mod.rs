@@ -11,6 +11,7 @@
 
 mod convert;
 mod emit;
+mod float;
 mod json;
 mod pieces;
 mod scalar;

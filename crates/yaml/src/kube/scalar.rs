@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use base64::Engine;
 use base64::engine::{GeneralPurpose, GeneralPurposeConfig};
 
-use super::{json, timestamp};
+use super::{float, timestamp};
 use crate::syntax::{Node, Style};
 use crate::{Error, ErrorKind, encoding};
 
@@ -38,7 +38,7 @@ impl<'a> Scalar<'a> {
             Self::Null => None,
             Self::Bool(value) => Some(value.to_string()),
             Self::Int(value) => i64::try_from(*value).ok().map(|value| value.to_string()),
-            Self::Float(value) => Some(json::float_key(*value as f32)),
+            Self::Float(value) => Some(float::key(*value as f32)),
             Self::String(text) => Some(text.to_string()),
         }
     }
@@ -64,7 +64,7 @@ impl<'a> Scalar<'a> {
             ("null" | "bool" | "int" | "float" | "timestamp", _) => {
                 Err(ErrorKind::Value("a value is not of the type that its tag names"))
             }
-            ("binary", _) => binary(text).map(|text| Self::String(Cow::Owned(text))),
+            ("binary", _) => Ok(Self::String(encoding::lossy(&binary(text)?).into_owned().into())),
             _ => Ok(string),
         }
     }
@@ -127,13 +127,12 @@ fn integer(text: &str) -> Option<i128> {
     (unsigned.len() == text.len() || i64::try_from(value).is_ok()).then_some(value)
 }
 
-fn binary(text: &str) -> Result<String, ErrorKind> {
+pub(super) fn binary(text: &str) -> Result<Vec<u8>, ErrorKind> {
     const GO_BASE64: GeneralPurpose = GeneralPurpose::new(
         &base64::alphabet::STANDARD,
         GeneralPurposeConfig::new().with_decode_allow_trailing_bits(true),
     );
-    let bytes = GO_BASE64
+    GO_BASE64
         .decode(text.replace(['\r', '\n'], ""))
-        .map_err(|_| ErrorKind::Value("a !!binary value is not base64"))?;
-    Ok(encoding::lossy(&bytes).into_owned())
+        .map_err(|_| ErrorKind::Value("a !!binary value is not base64"))
 }

@@ -1,11 +1,12 @@
 //! Edits that take libyaml-safer past text that go-yaml accepts.
 //!
-//! The two differ on `"\'"`, on `[a:, b]`, and on tags that hold `,`, `[` or `]`. Only a parser can
-//! tell whether such text lies in a scalar or a comment, where it means nothing. So the troublesome
-//! character is swapped for a mask that is harmless there, and scalars are restored afterwards.
+//! The two differ on `"\'"`, on `[a:, b]`, on tags that hold `,`, `[` or `]`, and on a byte order
+//! mark past the start. Only a parser can tell whether such text lies in a scalar or a comment,
+//! where it means nothing. So the troublesome character is swapped for a mask that is harmless
+//! there, and scalars are restored afterwards.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use super::Style;
 
@@ -19,9 +20,9 @@ pub(super) enum Repair {
 
 pub(super) struct Patches<'a> {
     text: &'a str,
-    /// Stand-ins for `\`, `:` and `!`.
-    masks: Option<[String; 3]>,
-    /// What replaces the ASCII character at each offset.
+    /// Stand-ins for `\`, `:`, `!` and a byte order mark.
+    masks: Option<[String; 4]>,
+    /// What replaces the character at each offset.
     edits: BTreeMap<usize, String>,
     /// Pairs of offsets that correspond: in the patched text, and in the original.
     landmarks: Vec<(usize, usize)>,
@@ -30,7 +31,8 @@ pub(super) struct Patches<'a> {
 const BACKSLASH: usize = 0;
 const COLON: usize = 1;
 const BANG: usize = 2;
-const BOM: char = '\u{FEFF}';
+const INNER_BOM: usize = 3;
+const BOM: &str = "\u{FEFF}";
 
 /// Real text needs a handful; this bounds the memory that other text can claim.
 const MAX_EDITS: usize = 100_000;
@@ -43,11 +45,18 @@ impl<'a> Patches<'a> {
         let mut end = 0;
         for at in memchr::memchr_iter(b'!', text.as_bytes()) {
             if at >= end {
-                end = tag_end(text, at, |c| is_tag_char(c) || matches!(c, '<' | '>'));
+                end = tag_end(text, at, is_tag_char);
             }
-            if text[end..].starts_with(',') {
+            let is_verbatim = text[at..].starts_with("!<");
+            if text[end..].starts_with(',')
+                || is_verbatim && text[tag_end(text, at + 2, is_go_tag_char)..].starts_with(">,")
+            {
                 patches.mask(at, BANG);
             }
+        }
+        // libyaml skips one at the start of any line; to go-yaml it is text.
+        for at in memchr::memmem::find_iter(text.as_bytes(), BOM).filter(|&at| at > 0) {
+            patches.mask(at, INNER_BOM);
         }
         patches.survey();
         patches
@@ -63,7 +72,7 @@ impl<'a> Patches<'a> {
         for (&at, replacement) in &self.edits {
             patched.push_str(&self.text[done..at]);
             patched.push_str(replacement);
-            done = at + 1;
+            done = self.text.ceil_char_boundary(at + 1);
         }
         Cow::Owned(patched + &self.text[done..])
     }
@@ -81,7 +90,8 @@ impl<'a> Patches<'a> {
             Some(masks) if !value.is_ascii() => value
                 .replace(&masks[BACKSLASH], if style == Style::DoubleQuoted { "" } else { "\\" })
                 .replace(&masks[COLON], ":")
-                .replace(&masks[BANG], "!"),
+                .replace(&masks[BANG], "!")
+                .replace(&masks[INNER_BOM], BOM),
             _ => value,
         }
     }
@@ -127,7 +137,7 @@ impl<'a> Patches<'a> {
         if !text.get(start..).is_some_and(|rest| rest.starts_with('!') && !rest.starts_with("!<")) {
             return;
         }
-        let end = tag_end(text, start, |c| is_tag_char(c) || matches!(c, ',' | '[' | ']'));
+        let end = tag_end(text, start, is_go_tag_char);
         for (at, byte) in (start..end).zip(text[start..end].bytes()) {
             if matches!(byte, b',' | b'[' | b']') && self.edits.len() < MAX_EDITS {
                 self.edits.insert(at, format!("%{byte:02X}"));
@@ -145,7 +155,7 @@ impl<'a> Patches<'a> {
     }
 
     fn start(&self) -> usize {
-        if self.text.starts_with(BOM) { BOM.len_utf8() } else { 0 }
+        if self.text.starts_with(BOM) { BOM.len() } else { 0 }
     }
 
     fn survey(&mut self) {
@@ -153,7 +163,7 @@ impl<'a> Patches<'a> {
         self.landmarks = vec![(patched, original)];
         for (&at, replacement) in &self.edits {
             patched += at - original + replacement.len();
-            original = at + 1;
+            original = self.text.ceil_char_boundary(at + 1);
             self.landmarks.push((patched, original));
         }
     }
@@ -163,19 +173,22 @@ fn is_tag_char(character: char) -> bool {
     character.is_ascii_alphanumeric() || "_-;/?:@&=+$.%!~*'()".contains(character)
 }
 
+fn is_go_tag_char(character: char) -> bool {
+    is_tag_char(character) || matches!(character, ',' | '[' | ']')
+}
+
 fn tag_end(text: &str, start: usize, inside: impl Fn(char) -> bool) -> usize {
     text[start..].find(|c| !inside(c)).map_or(text.len(), |length| start + length)
 }
 
 /// Picks characters from the top of Unicode that no scalar of `text` can hold, even by an escape.
-fn unused_masks(text: &str) -> [String; 3] {
+fn unused_masks(text: &str) -> [String; 4] {
     let escaped = text
         .match_indices("\\U")
         .filter_map(|(at, _)| u32::from_str_radix(text.get(at + 2..at + 10)?, 16).ok())
         .filter_map(char::from_u32);
-    let used: std::collections::HashSet<char> =
-        text.chars().chain(escaped).filter(|&c| c > '\u{FFFF}').collect();
+    let used: HashSet<char> = text.chars().chain(escaped).filter(|&c| c > '\u{FFFF}').collect();
     let mut free = ('\u{10000}'..='\u{10FFFD}').rev().filter(|c| !used.contains(c));
     // A text that holds all million of them gets a character that the parser refuses.
-    ["", "", "@"].map(|prefix| format!("{prefix}{}", free.next().unwrap_or('\0')))
+    ["", "", "@", ""].map(|prefix| format!("{prefix}{}", free.next().unwrap_or('\0')))
 }

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use super::anchors::{Anchored, Anchors, Size};
 use super::object::{NOT_MERGEABLE, Object};
-use crate::kube::{Scalar, json};
+use crate::kube::{Scalar, float, json, scalar};
 use crate::syntax::events::{Data, Head};
 use crate::syntax::{Position, Style};
 use crate::{Error, ErrorKind, Limits};
@@ -106,9 +106,11 @@ impl<'a> Writer<'a> {
     fn scalar(&mut self, mut head: Head, text: &str, at: Position) -> Result<(), ErrorKind> {
         self.anchors.count_node();
         let scalar = Scalar::resolve(text, head.style, head.tag.as_deref())?;
+        let is_binary = head.tag.as_deref() == Some("tag:yaml.org,2002:binary");
+        let binary = is_binary.then(|| scalar::binary(text)).transpose()?;
         let (start, size) = (self.out.len(), Size { nodes: 1, depth: 0 });
         if let Some(name) = head.anchor.take() {
-            self.write_scalar(&scalar, at);
+            self.write_scalar(&scalar, binary.as_deref(), at);
             let json = self.out.split_off(start);
             self.anchors.store(name, Anchored { json, key: Some(scalar.to_key()), size })?;
         }
@@ -118,19 +120,22 @@ impl<'a> Writer<'a> {
             }
             Some(parent) if parent.expects == Expects::Key => self.key(scalar.to_key(), at),
             _ => {
-                self.write_scalar(&scalar, at);
+                self.write_scalar(&scalar, binary.as_deref(), at);
                 self.value(start, size)?;
             }
         }
         Ok(())
     }
 
-    fn write_scalar(&mut self, scalar: &Scalar<'_>, at: Position) {
+    fn write_scalar(&mut self, scalar: &Scalar<'_>, binary: Option<&[u8]>, at: Position) {
+        if let Some(bytes) = binary {
+            return json::write_bytes(&mut self.out, bytes);
+        }
         match scalar {
             Scalar::Null => self.out.push_str("null"),
             Scalar::Bool(value) => _ = write!(self.out, "{value}"),
             Scalar::Int(value) => _ = write!(self.out, "{value}"),
-            Scalar::Float(value) if value.is_finite() => json::write_float(&mut self.out, *value),
+            Scalar::Float(value) if value.is_finite() => self.out.push_str(&float::json(*value)),
             Scalar::Float(_) => self.write_unfit("JSON has no infinity or NaN", at),
             Scalar::String(text) => json::write_string(&mut self.out, text),
         }
