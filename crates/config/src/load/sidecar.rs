@@ -16,7 +16,17 @@ pub(super) fn check(definitions: &[Definition]) -> Vec<Diagnostic> {
         let mut warn = |kind, span, message: String, hint| {
             diagnostics.push(in_file(Diagnostic::new(kind, span, message, hint), &definition.file));
         };
-        for (what, _, span) in commands(definition) {
+        for (what, command, span) in commands(definition) {
+            if crate::shell::unguarded_pipe(command) {
+                warn(
+                    DiagnosticKind::UnguardedPipe,
+                    span,
+                    format!(
+                        "{what} of plugin \"{name}\" has a shell pipe with no pipefail, so a failure before the last `|` passes for success"
+                    ),
+                    "start the script with `set -o pipefail` and run it with bash, or use a `pipeline`",
+                );
+            }
             if let Some(guarded) = with_projects {
                 warn(
                     DiagnosticKind::CommandBesideProjects,

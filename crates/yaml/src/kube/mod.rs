@@ -16,6 +16,8 @@ mod json;
 mod pieces;
 mod scalar;
 mod split;
+#[cfg(test)]
+mod tests;
 mod timestamp;
 
 pub use emit::to_yaml;

@@ -14,6 +14,8 @@ pub(crate) mod events;
 mod node;
 mod patches;
 mod span;
+#[cfg(test)]
+mod tests;
 
 pub use compose::{Document, documents, parse};
 pub use node::{Kind, Node, Style};
