@@ -1,0 +1,143 @@
+//! From `configManagementPlugins` in argocd-cm to plugin files.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+
+use crate::Place;
+use crate::model::{Command, ENV_PREFIX, Origin, Plugin};
+use crate::source::Span;
+
+/// One legacy plugin, as a file for a sidecar.
+#[derive(Debug)]
+pub struct MigratedPlugin {
+    /// Its name, which is also fit for a file.
+    pub name: String,
+    /// Its `ConfigManagementPlugin` document.
+    pub yaml: String,
+    /// What will behave differently in a sidecar, each with its place in the old file.
+    pub warnings: Vec<String>,
+}
+
+/// Why nothing was migrated.
+#[derive(Debug, thiserror::Error)]
+pub enum MigrateError {
+    /// The file has no legacy plugin.
+    #[error(
+        "{0} has no configManagementPlugins\nhint: give the file with argocd-cm, the chart's \
+         values or the ArgoCD resource"
+    )]
+    NoPlugins(String),
+    /// The file, or an entry in it, cannot be used.
+    #[error("{}:{}:{}: {cause}\nhint: {hint}", place.file, place.line, place.column)]
+    Invalid {
+        /// Where.
+        place: Box<Place>,
+        /// What is wrong.
+        cause: String,
+        /// What to try.
+        hint: String,
+    },
+}
+
+/// Converts the legacy plugins in a file of any form that the doctor reads. Each gets no version
+/// and no discovery rule, so that applications keep finding it by name.
+pub fn migrate(file: &str, content: Vec<u8>) -> Result<Vec<MigratedPlugin>, MigrateError> {
+    let model = crate::model([(file.to_owned(), content)], &crate::walk::read_referred);
+    if let Some(unreadable) = model.unreadable.first() {
+        return Err(invalid(&unreadable.at, &unreadable.cause, &unreadable.hint));
+    }
+    let mut migrated: Vec<MigratedPlugin> = Vec::new();
+    for plugin in model.plugins.iter().filter(|plugin| plugin.origin == Origin::Legacy) {
+        let name = plugin.name.text();
+        if migrated.iter().any(|earlier| earlier.name == name) {
+            let cause = format!("a second plugin is named `{name}`");
+            return Err(invalid(
+                &plugin.name.span,
+                &cause,
+                "Argo CD used the first; remove this one",
+            ));
+        }
+        migrated.push(convert(plugin)?);
+    }
+    if migrated.is_empty() { Err(MigrateError::NoPlugins(file.to_owned())) } else { Ok(migrated) }
+}
+
+fn invalid(at: &Span, cause: &str, hint: &str) -> MigrateError {
+    let place = Box::new(Place::new(at));
+    MigrateError::Invalid { place, cause: cause.to_owned(), hint: hint.to_owned() }
+}
+
+fn convert(plugin: &Plugin) -> Result<MigratedPlugin, MigrateError> {
+    let name = plugin.name.text();
+    if name.is_empty()
+        || name.starts_with('.')
+        || name.contains(|c: char| c == '/' || c.is_control())
+    {
+        let cause = "this plugin has no name that a file and a socket can have";
+        return Err(invalid(&plugin.at, cause, "name it with letters, digits, `-` and `.`"));
+    }
+    if plugin.generate.is_none() {
+        let cause = format!("plugin `{name}` has no `generate.command`");
+        return Err(invalid(&plugin.at, &cause, "add the command, or remove the plugin"));
+    }
+    if let Some(word) = plugin.commands().flat_map(|it| &it.words).find(|it| !it.is_literal()) {
+        let hint = "quote it if it is text; otherwise migrate what `kubectl get -o yaml` prints";
+        return Err(invalid(&word.span, "this word of a command is not plain text", hint));
+    }
+
+    let mut spec = json!({"guards": "refuse"});
+    for phase in ["init", "generate"] {
+        for list in ["command", "args"] {
+            let words =
+                plugin.setting(&format!("{phase}.{list}")).map_or(&[][..], |(_, it)| it.each());
+            if !words.is_empty() {
+                spec[phase][list] = words.iter().map(|word| word.text()).collect::<Value>();
+            }
+        }
+    }
+    // Plugins in argocd-cm ran in the checkout, where scripts keep their executable bit.
+    if plugin.commands().any(runs_repository_file) {
+        spec["preserveFileMode"] = true.into();
+    }
+    let document = json!({
+        "apiVersion": "argoproj.io/v1alpha1",
+        "kind": "ConfigManagementPlugin",
+        "metadata": {"name": name},
+        "spec": spec,
+    });
+    let yaml = outrigger_yaml::kube::to_yaml(&document);
+    Ok(MigratedPlugin { name: name.to_owned(), yaml, warnings: warnings(plugin) })
+}
+
+fn runs_repository_file(command: &Command) -> bool {
+    let mut programs = command.script().commands().filter_map(|call| call.words.first());
+    programs.any(|word| word.text.contains('/') && !word.text.starts_with(['/', '$', '~']))
+}
+
+fn warnings(plugin: &Plugin) -> Vec<String> {
+    let warning = |at: Span, text: String| {
+        let Place { file, line, column, .. } = Place::new(&at);
+        format!("{file}:{line}:{column}: plugin `{}` {text}", plugin.name.text())
+    };
+    let mut seen = BTreeSet::new();
+    let inputs = plugin.inputs().filter(|input| !input.is_provided() && seen.insert(input.name()));
+    let mut warnings: Vec<_> = inputs
+        .map(|input| {
+            let name = input.name();
+            let text = format!(
+                "reads ${name}\nhint: if applications set it in plugin.env, read \
+                 ${ENV_PREFIX}{name}; if the repo-server had it, set it on the sidecar"
+            );
+            warning(input.span(), text)
+        })
+        .collect();
+    for command in plugin.commands() {
+        if let Some(pipe) = command.shell.as_ref().and_then(|call| call.unguarded_pipe()) {
+            let text =
+                "ignores a failure before this pipe\nhint: run it with [bash, -o, pipefail, -c]";
+            warnings.push(warning(command.locate(pipe..pipe + 1), text.to_owned()));
+        }
+    }
+    warnings
+}

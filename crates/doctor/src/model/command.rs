@@ -1,0 +1,89 @@
+//! A `command` with its `args`, of a plugin or of a container.
+
+use std::ops::Range;
+
+use outrigger_config::shell::{self, Script, ShellCall};
+
+use crate::source::Span;
+use crate::tree::Node;
+
+#[derive(Clone)]
+pub(crate) struct Command {
+    pub words: Vec<Node>,
+    pub shell: Option<ShellCall>,
+    /// The words as a script of one command, so that rules need not care whether a shell runs.
+    direct: Script,
+}
+
+impl Command {
+    pub fn new(command: &Node, args: &Node) -> Self {
+        let words: Vec<_> = command.each().iter().chain(args.each()).cloned().collect();
+        let word = |node: &Node| shell::Word { text: node.text().to_owned(), ..Default::default() };
+        let only = shell::Command { words: words.iter().map(word).collect(), ..Default::default() };
+        let pipeline = shell::Pipeline { stages: vec![only], ..Default::default() };
+        Self {
+            shell: ShellCall::of(&words.iter().map(Node::text).collect::<Vec<_>>()),
+            direct: Script { pipelines: vec![pipeline], ..Script::default() },
+            words,
+        }
+    }
+
+    pub fn script(&self) -> &Script {
+        self.shell.as_ref().map_or(&self.direct, |call| &call.script)
+    }
+
+    /// The place of the script, or else of the program.
+    pub fn span(&self) -> Span {
+        self.locate(0..self.script_word().text().lines().next().map_or(0, str::len))
+    }
+
+    /// The place of some bytes of the script.
+    pub fn locate(&self, range: Range<usize>) -> Span {
+        match self.shell {
+            Some(_) => self.script_word().locate(range),
+            None => self.script_word().span.clone(),
+        }
+    }
+
+    /// The place of one of the script's commands.
+    pub fn locate_call(&self, call: &shell::Command) -> Span {
+        self.locate(call.words.first().map(|word| word.span.clone()).unwrap_or_default())
+    }
+
+    fn script_word(&self) -> &Node {
+        self.words
+            .get(self.shell.as_ref().map_or(0, |call| call.script_index))
+            .unwrap_or(Node::NULL)
+    }
+
+    /// Each call of `program`.
+    pub fn calls<'a>(&'a self, program: &'a str) -> impl Iterator<Item = &'a shell::Command> {
+        self.script().commands().filter(move |call| call.program() == Some(program))
+    }
+
+    pub fn runs(&self, program: &str) -> bool {
+        self.calls(program).next().is_some()
+    }
+
+    /// The value of `--name=VALUE` or `--name VALUE`, each time that it is given.
+    pub fn flags<'a>(&'a self, name: &'a str) -> impl Iterator<Item = Node> + 'a {
+        let words = match &self.shell {
+            None => self.words.clone(),
+            Some(call) => (call.script.commands().flat_map(|call| &call.words))
+                .skip_while(|word| !word.text.starts_with(name))
+                .take(64)
+                .map(|word| Node::string(&word.text, self.locate(word.span.clone())))
+                .collect(),
+        };
+        (0..words.len()).filter_map(move |index| {
+            let word = words.get(index)?;
+            match word.text().strip_prefix(name)? {
+                "" => words.get(index + 1).cloned(),
+                rest if rest.starts_with('=') => {
+                    Some(word.slice(name.len() + 1..word.text().len()))
+                }
+                _ => None,
+            }
+        })
+    }
+}

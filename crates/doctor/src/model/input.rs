@@ -1,0 +1,68 @@
+//! The variables that a plugin's scripts take from their environment.
+
+use outrigger_config::shell::Variable;
+
+use super::{Command, Plugin};
+use crate::source::Span;
+
+/// What Argo CD puts before each name in `plugin.env`.
+pub(crate) const ENV_PREFIX: &str = "ARGOCD_ENV_";
+
+/// One expansion of a variable that the script has not set itself.
+pub(crate) struct Input<'a> {
+    command: &'a Command,
+    variable: &'a Variable,
+}
+
+impl<'a> Input<'a> {
+    pub fn name(&self) -> &'a str {
+        &self.variable.name
+    }
+
+    pub fn span(&self) -> Span {
+        self.command.locate(self.variable.span.clone())
+    }
+
+    /// Whether the name is one that Argo CD, the image or the shell gives a value.
+    pub fn is_provided(&self) -> bool {
+        let prefixes = ["ARGOCD_APP_", ENV_PREFIX, "PARAM_", "BASH"];
+        let names = [
+            "KUBE_VERSION",
+            "KUBE_API_VERSIONS",
+            "HOME",
+            "HOSTNAME",
+            "IFS",
+            "OLDPWD",
+            "PATH",
+            "PIPESTATUS",
+            "PWD",
+            "RANDOM",
+        ];
+        names.contains(&self.name()) || prefixes.iter().any(|it| self.name().starts_with(it))
+    }
+}
+
+impl Plugin {
+    pub fn inputs(&self) -> impl Iterator<Item = Input<'_>> {
+        self.commands().flat_map(|command| {
+            command.script().inputs().map(move |variable| Input { command, variable })
+        })
+    }
+
+    /// Whether the scripts give the variable a default, or test whether it is set.
+    pub fn can_do_without(&self, name: &str) -> bool {
+        let is_test = |program| matches!(program, Some("[" | "[[" | "test"));
+        let calls = self.commands().flat_map(|command| command.script().commands());
+        let mut tested = calls.filter(|call| is_test(call.program())).flat_map(|it| it.arguments());
+        self.inputs().any(|input| input.name() == name && input.variable.has_default)
+            || tested.any(|word| word.text.trim_matches(['$', '{', '}']) == name)
+    }
+
+    /// Whether a script handles the prefix itself, as in `env | sed 's/^ARGOCD_ENV_//'`.
+    pub fn strips_prefix(&self) -> bool {
+        self.commands().flat_map(|command| &command.words).any(|word| {
+            let mut rests = word.text().split(ENV_PREFIX).skip(1);
+            rests.any(|rest| !rest.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '_'))
+        })
+    }
+}

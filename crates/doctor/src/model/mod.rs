@@ -1,0 +1,141 @@
+//! The installation as Argo CD would see it. Rules look at nothing else.
+
+mod application;
+mod command;
+mod container;
+mod definitions;
+mod image;
+mod input;
+mod installation;
+mod mount;
+mod plugin;
+mod pod;
+mod proxy;
+mod sidecar;
+mod sops;
+
+pub(crate) use application::{Application, application_sources, application_template};
+pub(crate) use command::Command;
+pub(crate) use container::Container;
+pub(crate) use image::{Image, UPSTREAM_IMAGE};
+pub(crate) use input::{ENV_PREFIX, Input};
+pub(crate) use installation::{Component, Installation, Method};
+pub(crate) use mount::{Mount, Source};
+pub(crate) use plugin::{Discovery, Origin, Plugin, is_plugin};
+pub(crate) use pod::Pod;
+pub(crate) use proxy::{Proxy, ProxyKind};
+pub(crate) use sidecar::{SERVER_DIR, Sidecar};
+
+use self::definitions::Definitions;
+use crate::readers::Contents;
+use crate::tree::{Node, Unreadable};
+
+pub(crate) struct Model {
+    pub plugins: Vec<Plugin>,
+    pub applications: Vec<Application>,
+    /// One, unless the files describe several, as overlays for dev and prod do.
+    pub installations: Vec<Installation>,
+    /// The `creation_rules` of each `.sops.yaml`.
+    pub sops_rules: Vec<Node>,
+    pub unreadable: Vec<Unreadable>,
+}
+
+/// The ConfigMaps and Secrets that a pod may refer to: its installation's before any other.
+#[derive(Clone, Copy)]
+struct Objects<'a> {
+    own: &'a [Node],
+    all: &'a [Node],
+}
+
+impl Model {
+    pub fn new(contents: Contents) -> Self {
+        let Contents { groups, objects, plugin_files, sops_rules, unreadable } = contents;
+        let mut definitions = Definitions { unreadable, ..Definitions::default() };
+        objects.iter().for_each(|object| drop(definitions.in_object(object)));
+        plugin_files.iter().for_each(|documents| definitions.in_file(documents));
+        let installations = groups
+            .iter()
+            .map(|group| Installation::new(group, &objects, &mut definitions))
+            .collect();
+        let mut model = Self {
+            installations,
+            applications: objects.iter().flat_map(Application::all_in).collect(),
+            plugins: definitions.plugins,
+            unreadable: definitions.unreadable,
+            sops_rules,
+        };
+        model.assume_baked_in_plugins();
+        model
+    }
+
+    pub fn pods(&self) -> impl Iterator<Item = (&Installation, &Pod)> {
+        self.installations.iter().filter_map(|it| Some((it, it.pod.as_ref()?)))
+    }
+
+    pub fn sidecars(&self) -> impl Iterator<Item = (&Installation, &Pod, &Sidecar)> {
+        self.pods().flat_map(|(it, pod)| pod.sidecars.iter().map(move |sidecar| (it, pod, sidecar)))
+    }
+
+    /// The plugins that some sidecar could run: all but the legacy ones.
+    pub fn current_plugins(&self) -> impl Iterator<Item = &Plugin> {
+        self.plugins.iter().filter(|plugin| plugin.origin != Origin::Legacy)
+    }
+
+    /// The plugins in a sidecar's config files, including those that it would not load.
+    pub fn plugins_of<'a>(&'a self, sidecar: &'a Sidecar) -> impl Iterator<Item = &'a Plugin> {
+        sidecar.plugins.iter().filter_map(|id| self.plugins.get(*id))
+    }
+
+    pub fn sidecars_of<'a>(&'a self, plugin: &'a Plugin) -> impl Iterator<Item = &'a Sidecar> {
+        self.sidecars().map(|(.., it)| it).filter(|sidecar| sidecar.plugins.contains(&plugin.id))
+    }
+
+    /// The plugins that no sidecar in sight is known to have.
+    pub fn unplaced_plugins(&self) -> impl Iterator<Item = &Plugin> {
+        self.current_plugins().filter(|plugin| self.sidecars_of(plugin).next().is_none())
+    }
+
+    /// Takes a lone plugin file for the config of a sidecar whose own is out of sight, if it is
+    /// the only match or their names agree.
+    fn assume_baked_in_plugins(&mut self) {
+        let lone: Vec<_> = self.plugins.iter().filter(|it| it.origin == Origin::File).collect();
+        for pod in self.installations.iter_mut().filter_map(|it| it.pod.as_mut()) {
+            let mut hidden: Vec<_> = pod.sidecars.iter_mut().filter(|it| it.hides_config).collect();
+            let is_only_match =
+                hidden.len() == 1 && lone.iter().filter(|it| it.is_first_document).count() == 1;
+            for sidecar in &mut hidden {
+                let names = [sidecar.container.name.text(), sidecar.container.image.name()];
+                let is_its = |plugin: &&&Plugin| {
+                    let name = plugin.name.text();
+                    let is_like = |it: &&str| {
+                        [format!("{name}-"), format!("-{name}")]
+                            .iter()
+                            .any(|part| *it == name || it.contains(part))
+                    };
+                    is_only_match || names.iter().any(is_like)
+                };
+                sidecar.plugins.extend(lone.iter().filter(is_its).map(|plugin| plugin.id));
+                sidecar.hides_config = sidecar.plugins.is_empty();
+            }
+        }
+    }
+}
+
+impl<'a> Objects<'a> {
+    fn find(self, kind: &str, name: &Node) -> Option<&'a Node> {
+        let name = name.known()?;
+        let is_it = |object: &&Node| object.name() == name && object.kind() == kind;
+        self.own.iter().rfind(is_it).or_else(|| self.all.iter().find(is_it))
+    }
+
+    /// The keys and values of a ConfigMap, or the keys of a Secret: its values are never read.
+    fn data(self, kind: &str, name: &Node) -> Option<Vec<(Node, Node)>> {
+        let object = self.find(kind, name)?;
+        let fields = ["data", "stringData", "binaryData"].map(|field| object.get(field));
+        let pairs = fields.iter().flat_map(|field| field.pairs()).map(|(key, value)| match kind {
+            "Secret" => (key.clone(), Node::unknown(key.span.clone())),
+            _ => (key.clone(), value.clone()),
+        });
+        (!fields.iter().any(|field| field.is_unknown())).then(|| pairs.collect())
+    }
+}

@@ -1,0 +1,125 @@
+//! The repo-server's pod.
+
+use outrigger_config::shell::program_name;
+
+use super::definitions::Definitions;
+use super::mount::Volumes;
+use super::{Component, Container, Method, Objects, Sidecar};
+use crate::tree::Node;
+
+const COMMON_VOLUMES: [&str; 8] = [
+    "var-files",
+    "plugins",
+    "tmp",
+    "ssh-known-hosts",
+    "tls-certs",
+    "gpg-keys",
+    "gpg-keyring",
+    "argocd-repo-server-tls",
+];
+
+pub(crate) struct Pod {
+    pub main: Container,
+    pub sidecars: Vec<Sidecar>,
+    pub init_containers: Vec<Container>,
+    /// The containers that have nothing to do with plugins, such as a log shipper.
+    pub bystanders: Vec<Container>,
+    /// Whether a template or an input adds containers that we cannot see.
+    pub has_unknown_containers: bool,
+    /// Whether the pod has an identity with a cloud or with Vault, and so may reach a KMS.
+    pub has_identity: bool,
+}
+
+impl Pod {
+    pub(super) fn new(
+        template: &Node,
+        (method, is_partial): (Method, bool),
+        objects: Objects,
+        definitions: &mut Definitions,
+    ) -> Self {
+        let spec = template.get("spec");
+        let declared = spec.get("volumes").each();
+        let volumes = Volumes {
+            declared,
+            built_in: COMMON_VOLUMES.iter().chain(own_volumes(method)).copied().collect(),
+            is_open: is_partial || declared.iter().any(|volume| volume.get("name").is_unknown()),
+            objects,
+        };
+        let container = |node: &Node| Container::new(node, spec, &volumes);
+
+        let (main, others) = Component::RepoServer.split_containers(spec);
+        let mut main = container(main);
+        main.add_built_in_mounts();
+        // An init container that always restarts is Kubernetes' own kind of sidecar.
+        let (native, init): (Vec<_>, Vec<_>) = (spec.get("initContainers").each().iter())
+            .partition(|it| it.get("restartPolicy").text() == "Always");
+        let mut pod = Self {
+            main,
+            sidecars: Vec::new(),
+            init_containers: init.into_iter().map(container).collect(),
+            bystanders: Vec::new(),
+            has_unknown_containers: is_partial || others.iter().any(|it| it.is_unknown()),
+            has_identity: has_identity(template, objects),
+        };
+        for other in others.into_iter().chain(native).map(container) {
+            match Sidecar::recognise(&other, &pod, definitions) {
+                Some(sidecar) => pod.sidecars.push(sidecar),
+                None => pod.bystanders.push(other),
+            }
+        }
+        pod
+    }
+
+    pub fn containers(&self) -> impl Iterator<Item = &Container> {
+        let sidecars = self.sidecars.iter().map(|sidecar| &sidecar.container);
+        [&self.main]
+            .into_iter()
+            .chain(sidecars)
+            .chain(&self.bystanders)
+            .chain(&self.init_containers)
+    }
+
+    /// The init containers that may put files in a volume.
+    pub fn fillers_of<'a>(&'a self, volume: &'a str) -> impl Iterator<Item = &'a Container> {
+        self.init_containers.iter().filter(move |init| init.mounts_volume(volume))
+    }
+
+    /// Whether an init container runs `outrigger copy` into the volume.
+    pub fn holds_outrigger(&self, volume: &str) -> bool {
+        self.fillers_of(volume).any(|init| {
+            init.command.script().commands().any(|call| {
+                let has = |word| call.words.iter().any(|it| program_name(&it.text) == word);
+                has("copy") && (has("outrigger") || !init.overrides_entrypoint)
+            })
+        })
+    }
+}
+
+fn own_volumes(method: Method) -> &'static [&'static str] {
+    match method {
+        Method::Manifests => {
+            &["helm-working-dir", "argocd-cmd-params-cm", "argocd-repo-server-mtls"]
+        }
+        Method::Chart { .. } => &["helm-working-dir"],
+        Method::Operator => &["argocd-operator-redis-tls", "redis-initial-pass"],
+    }
+}
+
+fn has_identity(template: &Node, objects: Objects) -> bool {
+    let marks = [
+        "eks.amazonaws.com/",
+        "iam.amazonaws.com/",
+        "iam.gke.io/",
+        "azure.workload.identity/",
+        "aadpodidbinding",
+        "vault.hashicorp.com/",
+    ];
+    let own_name = template.at("spec.serviceAccountName").text();
+    let accounts = objects.own.iter().filter(|object| {
+        object.kind() == "ServiceAccount"
+            && (object.name() == own_name || object.name().ends_with("repo-server"))
+    });
+    accounts.chain([template]).map(|object| object.get("metadata")).any(|metadata| {
+        metadata.get("annotations").is_unknown() || marks.iter().any(|mark| metadata.mentions(mark))
+    })
+}

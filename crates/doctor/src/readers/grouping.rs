@@ -1,0 +1,149 @@
+//! Which objects make up one installation, in a repository that may hold several.
+//!
+//! An installation starts from whatever installs Argo CD: a release, an ArgoCD resource, or
+//! manifests of the repo-server. Other objects join the installations whose files are nearest.
+
+use super::{Bundle, operator};
+use crate::model::{Component, Method};
+use crate::tree::{Lists, Node};
+
+/// The objects of one installation, weakest first.
+pub(crate) struct Group {
+    pub method: Method,
+    /// Whether a setting that is not among the objects is known to be unset.
+    pub is_complete: bool,
+    /// Whether inputs that could change anything are out of sight.
+    pub is_partial: bool,
+    pub namespace: Option<String>,
+    pub objects: Vec<Node>,
+    /// The operator's resource.
+    pub resource: Option<Node>,
+    /// Hand-written ConfigMaps that the operator overwrites.
+    pub reverted: Vec<Node>,
+    folder: String,
+}
+
+pub(super) fn group(bundles: &[Bundle]) -> Vec<Group> {
+    let (mut groups, mut additions) = (Vec::new(), Vec::new());
+    for bundle in bundles.iter().filter(|bundle| !bundle.objects.is_empty()) {
+        let own = groups_in(bundle);
+        if own.is_empty() {
+            additions.push(bundle);
+        }
+        groups.extend(own.into_iter().map(|group| group.joined_by(bundle)));
+    }
+    if groups.is_empty() {
+        groups = groups_of_settings(&additions);
+    }
+    for bundle in additions {
+        let nearest = groups.iter().map(|group| group.nearness(bundle)).max();
+        for group in groups.iter_mut().filter(|group| Some(group.nearness(bundle)) == nearest) {
+            group.add(bundle);
+        }
+    }
+    groups
+}
+
+/// The installations that a bundle starts, still without the bundle's objects.
+fn groups_in(bundle: &Bundle) -> Vec<Group> {
+    let mut resources: Vec<Node> = Vec::new();
+    for object in bundle.objects.iter().filter(|object| object.kind() == "ArgoCD") {
+        let is_same = |seen: &&mut Node| {
+            seen.name() == object.name() && compatible(seen.namespace(), object.namespace())
+        };
+        match resources.iter_mut().find(is_same) {
+            Some(seen) if !seen.conflicts_with(object) => {
+                *seen = seen.merged(object, Lists::Replace);
+            }
+            _ => resources.push(object.clone()),
+        }
+    }
+    let mut groups: Vec<_> = (resources.into_iter())
+        .map(|resource| Group {
+            objects: operator::render(&resource),
+            is_complete: true,
+            resource: Some(resource.clone()),
+            ..Group::new(bundle, Method::Operator, resource.namespace())
+        })
+        .collect();
+
+    let is_repo_server = |object: &&Node| Component::of(object) == Some(Component::RepoServer);
+    for deployment in bundle.objects.iter().filter(is_repo_server) {
+        if !groups
+            .iter()
+            .any(|group| compatible(group.namespace.as_deref(), deployment.namespace()))
+        {
+            let method =
+                if is_operators(deployment) { Method::Operator } else { Method::Manifests };
+            groups.push(Group::new(
+                bundle,
+                bundle.method.unwrap_or(method),
+                deployment.namespace(),
+            ));
+        }
+    }
+    if let (Some(method), true) = (bundle.method, groups.is_empty()) {
+        groups.push(Group::new(bundle, method, None));
+    }
+    groups
+}
+
+/// With nothing that installs Argo CD in sight, each argocd-cmd-params-cm stands for one.
+fn groups_of_settings(bundles: &[&Bundle]) -> Vec<Group> {
+    let has_params = |bundle: &&&Bundle| {
+        bundle.objects.iter().any(|object| object.name() == "argocd-cmd-params-cm")
+    };
+    let start = |bundle: &&Bundle| Group::new(bundle, Method::Manifests, None);
+    let groups: Vec<_> = bundles.iter().filter(has_params).map(start).collect();
+    if groups.is_empty() { vec![start(&&Bundle::default())] } else { groups }
+}
+
+impl Group {
+    fn new(bundle: &Bundle, method: Method, namespace: Option<&str>) -> Self {
+        Self {
+            method,
+            is_complete: bundle.method.is_some() && !bundle.is_partial,
+            is_partial: bundle.is_partial,
+            namespace: namespace.map(str::to_owned),
+            objects: Vec::new(),
+            resource: None,
+            reverted: Vec::new(),
+            folder: bundle.folder.clone(),
+        }
+    }
+
+    fn joined_by(mut self, bundle: &Bundle) -> Self {
+        self.add(bundle);
+        self
+    }
+
+    fn add(&mut self, bundle: &Bundle) {
+        for object in &bundle.objects {
+            if !compatible(self.namespace.as_deref(), object.namespace()) {
+                continue;
+            }
+            let is_settings = object.kind() == "ConfigMap"
+                && matches!(object.name(), "argocd-cm" | "argocd-cmd-params-cm");
+            match &self.resource {
+                // A dump of the cluster repeats the resource in what the operator made of it.
+                Some(_) if is_operators(object) || Component::of(object).is_some() => {}
+                Some(_) if is_settings => self.reverted.push(object.clone()),
+                _ => self.objects.push(object.clone()),
+            }
+        }
+    }
+
+    fn nearness(&self, bundle: &Bundle) -> (bool, usize) {
+        let fits = |object: &Node| compatible(self.namespace.as_deref(), object.namespace());
+        let parts = self.folder.split('/').zip(bundle.folder.split('/'));
+        (bundle.objects.iter().any(fits), parts.take_while(|(ours, theirs)| ours == theirs).count())
+    }
+}
+
+fn compatible(first: Option<&str>, second: Option<&str>) -> bool {
+    first.is_none() || second.is_none() || first == second
+}
+
+fn is_operators(object: &Node) -> bool {
+    object.at("metadata.ownerReferences").items().iter().any(|owner| owner.kind() == "ArgoCD")
+}

@@ -1,0 +1,57 @@
+//! Which files are worth parsing, decided by a scan of their bytes.
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::source::{File, Files};
+
+/// Words that a file has if it can bear on a rule.
+static MAY_MATTER: LazyLock<Regex> = LazyLock::new(|| {
+    words(
+        r"argocd|argo-cd|argoproj\.io|ArgoCD|ARGOCD_|onfigManagementPlugin|repoServer|repo-server
+        |repo\.server|kustomize\.buildOptions|route\.openshift\.io|creation_rules",
+    )
+});
+
+/// Words that mark a file as part of an installation, even if it cannot be parsed.
+static MATTERS: LazyLock<Regex> = LazyLock::new(|| {
+    words(
+        r"onfigManagementPlugin|repoServer|argocd-repo-server|argocd-server|argocd-cm|cmp-server
+        |repo[.-]server[.-]timeout|kustomize\.buildOptions|cmp:|plugin:|kind:\s*ArgoCD\s",
+    )
+});
+
+fn words(pattern: &str) -> Regex {
+    Regex::new(&format!("(?x){pattern}")).expect("the patterns above are valid")
+}
+
+/// The YAML files that may matter, and their neighbours, which may hold what they refer to.
+pub(super) fn candidates(files: &Files) -> Vec<Rc<File>> {
+    let yaml = || files.named().iter().filter(|file| is_yaml(file));
+    let folders: BTreeSet<_> = yaml().filter(|f| may_matter(f)).map(|f| f.folder()).collect();
+    yaml().filter(|file| folders.contains(file.folder()) && !is_template(file)).cloned().collect()
+}
+
+pub(super) fn may_matter(file: &File) -> bool {
+    MAY_MATTER.is_match(&file.text) || file.base_name() == "plugin.yaml"
+}
+
+pub(super) fn must_parse(file: &File) -> bool {
+    may_matter(file) && MATTERS.is_match(&file.text) && !is_template(file)
+}
+
+/// Whether the name allows YAML; standard input has no extension.
+fn is_yaml(file: &File) -> bool {
+    match file.extension().to_ascii_lowercase().as_str() {
+        "yaml" | "yml" | "json" => true,
+        "" => !matches!(file.base_name(), "Dockerfile" | "Containerfile" | "Makefile"),
+        _ => false,
+    }
+}
+
+fn is_template(file: &File) -> bool {
+    file.name.split('/').any(|part| part == "templates") && file.text.contains("{{")
+}

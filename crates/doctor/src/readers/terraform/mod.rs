@@ -1,0 +1,113 @@
+//! Terraform and OpenTofu: `helm_release`, and the resources that apply one manifest.
+
+mod evaluate;
+mod functions;
+mod templates;
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use hcl_edit::structure::{Block, Body};
+
+use self::evaluate::{Module, Scope};
+use super::chart::is_argo_cd;
+use super::values::Values;
+use super::{Bundle, Reader, config_map, objects_in, relevance};
+use crate::source::{File, Span};
+use crate::tree::{Node, Unreadable};
+
+pub(super) fn read(reader: &Reader) -> Vec<Bundle> {
+    let mut modules = BTreeMap::<&str, Vec<&Rc<File>>>::new();
+    for file in reader.files.named() {
+        if matches!(file.extension(), "tf" | "tofu" | "tfvars") {
+            modules.entry(file.folder()).or_default().push(file);
+        }
+    }
+    modules.retain(|_, files| files.iter().any(|file| relevance::may_matter(file)));
+    modules.into_iter().flat_map(|(folder, files)| read_module(reader, folder, &files)).collect()
+}
+
+fn read_module(reader: &Reader, folder: &str, files: &[&Rc<File>]) -> Vec<Bundle> {
+    let bodies: Vec<_> =
+        files.iter().filter_map(|&file| Some((file, parse(reader, file)?))).collect();
+    let module = Module::new(reader, folder, &bodies);
+    let mut bundles = Vec::new();
+    let mut manifests = Bundle { folder: folder.to_owned(), ..Bundle::default() };
+    for (file, body) in &bodies {
+        let scope = Scope::new(&module, file);
+        for block in body.get_blocks("resource") {
+            if scope.attribute(&block.body, "count").text() == "0" {
+                continue;
+            }
+            match block.labels.first().map_or("", |label| label.as_str()) {
+                "helm_release" => bundles.extend(release(&scope, block)),
+                kind => manifests.objects.extend(manifest(&scope, kind, &block.body)),
+            }
+        }
+    }
+    bundles.push(manifests);
+    bundles
+}
+
+fn parse(reader: &Reader, file: &Rc<File>) -> Option<Body> {
+    let report = |error: hcl_edit::parser::Error| {
+        if relevance::must_parse(file) || file.text.contains("argo-cd") {
+            reader.unreadable.borrow_mut().push(unreadable(file, &error));
+        }
+    };
+    hcl_edit::parser::parse_body(&file.text).map_err(report).ok()
+}
+
+fn unreadable(file: &Rc<File>, error: &hcl_edit::parser::Error) -> Unreadable {
+    let offset = file.text.floor_char_boundary(error.location().offset());
+    Unreadable {
+        at: Span::new(file, offset..offset),
+        cause: error.message().to_owned(),
+        hint: "check the brackets and quotes there; a shell `${X}` is written `$${X}`".to_owned(),
+    }
+}
+
+fn release(scope: &Scope, block: &Block) -> Option<Bundle> {
+    let (reader, body) = (scope.module.reader, &block.body);
+    let chart = scope.attribute(body, "chart");
+    let is_named = is_argo_cd(chart.text());
+    // A wrapper chart has any name, but a path; so has a chart that a variable names.
+    if !is_named && chart.known().is_some_and(|name| !name.contains('/') && !name.contains("argo"))
+    {
+        return None;
+    }
+
+    let mut values = Values::default();
+    if let Some(own) = reader.include(scope.module.folder, &format!("{}/values.yaml", chart.text()))
+    {
+        values.layer(&reader.file_documents(&own));
+    }
+    for layer in scope.attribute(body, "values").each() {
+        let documents =
+            if is_named { reader.documents(layer) } else { layer.documents().unwrap_or_default() };
+        values.layer(&documents);
+    }
+    for name in ["set", "set_list", "set_sensitive"] {
+        for setting in scope.blocks_or_list(body, name) {
+            values.set(setting.get("name"), setting.get("value"));
+        }
+    }
+    let namespace = scope.attribute(body, "namespace");
+    (is_named || values.are_of_argo_cd())
+        .then(|| values.render(reader, scope.module.folder, &namespace))
+}
+
+fn manifest(scope: &Scope, resource: &str, body: &Body) -> Vec<Node> {
+    let parsed =
+        |key: &str| objects_in(&scope.attribute(body, key).documents().unwrap_or_default());
+    match resource {
+        "kubernetes_manifest" => parsed("manifest"),
+        "kubectl_manifest" => parsed("yaml_body"),
+        _ if resource.starts_with("kubernetes_config_map") => {
+            let metadata = scope.blocks_or_list(body, "metadata").pop().unwrap_or_default();
+            let object = config_map(metadata.get("name").clone(), scope.attribute(body, "data"));
+            vec![object.with("metadata.namespace", metadata.get("namespace").clone())]
+        }
+        _ => Vec::new(),
+    }
+}

@@ -1,0 +1,99 @@
+//! KSOPS that kustomize is not allowed to run.
+
+use outrigger_config::shell;
+
+use super::{Faults, Rule, Severity};
+use crate::model::{Installation, Method, Model, Pod, Sidecar};
+
+pub(super) const RULES: &[&Rule] = &[&PLUGINS_DISABLED];
+
+const PLUGINS_DISABLED: Rule = Rule {
+    id: "ksops-plugins-disabled",
+    severity: Severity::Error,
+    trigger: "ksops is installed, but the kustomize that calls it lacks `--enable-alpha-plugins` \
+              or `--enable-exec`.",
+    symptom: "`external plugins disabled`, or `unable to find plugin root`",
+    fix: "pass both `--enable-alpha-plugins` and `--enable-exec` to `kustomize build`",
+};
+
+const FLAGS: [&str; 2] = ["--enable-alpha-plugins", "--enable-exec"];
+
+pub(super) fn check(model: &Model, faults: &mut Faults) {
+    for (installation, pod) in model.pods() {
+        check_repo_server(model, installation, pod, faults);
+        pod.sidecars.iter().for_each(|sidecar| check_sidecar(model, pod, sidecar, faults));
+    }
+}
+
+/// The flags that are not among the words, or are turned off.
+fn missing<'a>(words: impl Iterator<Item = &'a str> + Clone) -> Vec<&'static str> {
+    let is_on = |flag: &str| {
+        words
+            .clone()
+            .any(|word| matches!(word.replace('_', "-").strip_prefix(flag), Some("" | "=true")))
+    };
+    FLAGS.into_iter().filter(|flag| !is_on(flag)).collect()
+}
+
+fn check_repo_server(model: &Model, installation: &Installation, pod: &Pod, faults: &mut Faults) {
+    let Some(installed) = model.repo_server_ksops(pod) else { return };
+    let settings = match &installation.settings {
+        _ if installation.is_partial => return,
+        Some(settings) if !settings.is_unknown() => settings.pairs(),
+        None if installation.is_complete => &[],
+        _ => return,
+    };
+    // Each extra version of kustomize has options of its own, under a longer key.
+    let options =
+        settings.iter().filter(|(key, _)| key.text().starts_with("kustomize.buildOptions"));
+    let lacks: Vec<_> =
+        options.map(|(_, it)| (it, missing(it.text().split_whitespace()))).collect();
+    if lacks.iter().any(|(options, flags)| flags.is_empty() || options.is_unknown()) {
+        return;
+    }
+    let fault = match lacks.first() {
+        Some((options, flags)) => {
+            let message =
+                format!("the build options lack `{}`, which ksops needs", flags.join(" "));
+            faults
+                .add(&PLUGINS_DISABLED, &options.span, message)
+                .see(&installed, "ksops is installed here")
+        }
+        None => {
+            let message = "ksops is installed, but no build options let kustomize run it";
+            faults.add(&PLUGINS_DISABLED, &installed, message)
+        }
+    };
+    let place = match installation.method {
+        Method::Manifests => "`kustomize.buildOptions` of argocd-cm",
+        Method::Chart { .. } => "`kustomize.buildOptions` of `configs.cm`",
+        Method::Operator => "`spec.kustomizeBuildOptions`",
+    };
+    fault.fix(format!("put `{}` in {place}", FLAGS.join(" ")));
+}
+
+fn check_sidecar(model: &Model, pod: &Pod, sidecar: &Sidecar, faults: &mut Faults) {
+    let Some(installed) = model.sidecar_ksops(pod, sidecar) else { return };
+    let commands = model.plugins_of(sidecar).flat_map(|plugin| plugin.rendering_commands());
+    let builds = commands.flat_map(|it| it.kustomize_builds().map(move |build| (it, build)));
+    let lacks: Vec<_> =
+        builds.map(|(command, build)| (command, build, missing_in(build))).collect();
+    // One build that may run ksops is enough: the others may be for folders without secrets.
+    if let Some((command, build, flags)) = lacks.first()
+        && lacks.iter().all(|(.., flags)| !flags.is_empty())
+    {
+        let message = format!("this kustomize lacks `{}`, which ksops needs", flags.join(" "));
+        faults
+            .add(&PLUGINS_DISABLED, &command.locate_call(build), message)
+            .see(&installed, format!("sidecar `{}` is set up for ksops", sidecar.name()));
+    }
+}
+
+fn missing_in(build: &shell::Command) -> Vec<&'static str> {
+    let words = build.arguments().iter().map(|word| word.text.as_str());
+    let may_hold_flags = |word: &str| {
+        word.starts_with('$')
+            && ["FLAG", "OPT", "ARGS"].iter().any(|it| word.to_uppercase().contains(it))
+    };
+    if words.clone().any(may_hold_flags) { Vec::new() } else { missing(words) }
+}

@@ -1,0 +1,115 @@
+//! The rules, one file for each family. Each sees the model and nothing else.
+
+mod definitions;
+mod discovery;
+mod init_containers;
+mod keys;
+mod ksops;
+mod notes;
+mod scripts;
+mod settings;
+mod sidecars;
+mod timeouts;
+mod variables;
+
+use crate::model::Model;
+use crate::source::Span;
+
+/// One kind of fault.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Rule {
+    /// The name that findings, `--explain` and silencing comments use.
+    pub id: &'static str,
+    /// How much it matters.
+    pub severity: Severity,
+    /// What makes it fire.
+    pub trigger: &'static str,
+    /// What the user sees in Argo CD.
+    pub symptom: &'static str,
+    /// What to do, in general.
+    pub fix: &'static str,
+}
+
+/// How much a finding matters. Errors and warnings fail the run.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Severity {
+    /// It does not work.
+    Error,
+    /// It works until something else goes wrong, or may not work.
+    Warning,
+    /// It works, and could be safer or faster.
+    Note,
+}
+
+impl Severity {
+    /// The word for it in every format.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Error => "error",
+            Self::Warning => "warning",
+            Self::Note => "note",
+        }
+    }
+}
+
+/// The symptom that most faults share.
+const NOT_FOUND: &str = "`couldn't find cmp-server plugin`";
+
+type Family = (&'static [&'static Rule], fn(&Model, &mut Faults));
+
+const FAMILIES: [Family; 11] = [
+    (discovery::RULES, discovery::check),
+    (definitions::RULES, definitions::check),
+    (scripts::RULES, scripts::check),
+    (variables::RULES, variables::check),
+    (sidecars::RULES, sidecars::check),
+    (init_containers::RULES, init_containers::check),
+    (settings::RULES, settings::check),
+    (timeouts::RULES, timeouts::check),
+    (ksops::RULES, ksops::check),
+    (keys::RULES, keys::check),
+    (notes::RULES, notes::check),
+];
+
+/// Every rule, family by family.
+pub fn rules() -> impl Iterator<Item = &'static Rule> {
+    FAMILIES.iter().flat_map(|(rules, _)| rules.iter().copied())
+}
+
+pub(crate) fn check(model: &Model) -> Vec<Fault> {
+    let mut faults = Faults(Vec::new());
+    FAMILIES.iter().for_each(|(_, check)| check(model, &mut faults));
+    faults.0
+}
+
+/// A finding before its places are turned into lines and columns.
+pub(crate) struct Fault {
+    pub rule: &'static Rule,
+    pub at: Span,
+    pub message: String,
+    pub fix: String,
+    pub related: Vec<(Span, String)>,
+}
+
+struct Faults(Vec<Fault>);
+
+impl Faults {
+    fn add(&mut self, rule: &'static Rule, at: &Span, message: impl Into<String>) -> &mut Fault {
+        let (at, message, fix) = (at.clone(), message.into(), rule.fix.to_owned());
+        self.0.push_mut(Fault { rule, at, message, fix, related: Vec::new() })
+    }
+}
+
+impl Fault {
+    /// Replaces the rule's general fix with one for this case.
+    fn fix(&mut self, fix: impl Into<String>) -> &mut Self {
+        self.fix = fix.into();
+        self
+    }
+
+    /// Points at the other half of the mismatch, if a file spells it out.
+    fn see(&mut self, at: &Span, label: impl Into<String>) -> &mut Self {
+        self.related.extend(at.file.is_some().then(|| (at.clone(), label.into())));
+        self
+    }
+}

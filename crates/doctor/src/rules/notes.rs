@@ -1,0 +1,135 @@
+//! Things that work, and could be safer or faster.
+
+use super::{Faults, Rule, Severity};
+use crate::model::{Application, Installation, Model, Plugin, Pod};
+use crate::tree::Node;
+
+pub(super) const RULES: &[&Rule] =
+    &[&DISCOVERY_FALLBACK, &GIT_FOLDER_SENT, &NO_GENERATE_PATHS, &PIPELINE_POSSIBLE];
+
+const DISCOVERY_FALLBACK: Rule = Rule {
+    id: "discovery-fallback",
+    severity: Severity::Note,
+    trigger: "A plugin has a discovery rule, and an application has no `plugin` block and names no \
+              other tool.",
+    symptom: "while the sidecar is down, Argo CD renders the files natively, ciphertext and all",
+    fix: "name the plugin in each application that needs it",
+};
+
+const GIT_FOLDER_SENT: Rule = Rule {
+    id: "git-folder-sent",
+    severity: Severity::Note,
+    trigger: "The repo-server packs `.git` into each archive that it sends to a sidecar.",
+    symptom: "slow renders of a repository with a long history",
+    fix: "unless a plugin runs git, set `reposerver.plugin.tar.exclusions: .git/*` in argocd-cmd-params-cm",
+};
+
+const NO_GENERATE_PATHS: Rule = Rule {
+    id: "no-generate-paths",
+    severity: Severity::Note,
+    trigger: "A plugin's application has no `argocd.argoproj.io/manifest-generate-paths`, or the \
+              repo-server does not use that annotation for plugins.",
+    symptom: "each commit sends the whole repository to the sidecar, for each application",
+    fix: "annotate the application with what `outrigger paths` prints, and set \
+          `reposerver.plugin.use.manifest.generate.paths: \"true\"`",
+};
+
+const PIPELINE_POSSIBLE: Rule = Rule {
+    id: "pipeline-possible",
+    severity: Severity::Note,
+    trigger: "A `generate` script runs only tools that outrigger has as pipeline steps.",
+    symptom: "a failure shows as the shell's exit status and a tool's raw output",
+    fix: "replace `generate` with a `pipeline`, in a sidecar that runs outrigger",
+};
+
+pub(super) fn check(model: &Model, faults: &mut Faults) {
+    let discovered = model.current_plugins().find_map(|plugin| plugin.discovery.first());
+    let unnamed = model.applications.iter().filter(|it| it.names_no_tool);
+    if let Some(((rule, _), (first, who))) = discovered.zip(summary(unnamed)) {
+        let message = format!("{who} can reach a plugin only by discovery, which fails open");
+        faults
+            .add(&DISCOVERY_FALLBACK, &first.name.span, message)
+            .see(&rule.span, "a discovery rule");
+    }
+
+    let users = || model.applications.iter().filter(|it| it.plugin.is_map());
+    if let Some((first, who)) = summary(users().filter(|it| !it.has_generate_paths)) {
+        let message = format!("no `manifest-generate-paths` on {who}");
+        faults.add(&NO_GENERATE_PATHS, &first.name.span, message);
+    }
+    for (installation, pod) in model.pods() {
+        check_archive(model, installation, pod, faults);
+    }
+    model.current_plugins().for_each(|plugin| check_pipeline(plugin, faults));
+}
+
+/// One note stands for all the applications, since there may be thousands.
+fn summary<'a>(
+    mut all: impl Iterator<Item = &'a Application>,
+) -> Option<(&'a Application, String)> {
+    let first = all.next()?;
+    let name = first.name.text();
+    Some(match all.count() {
+        0 => (first, format!("`{name}`")),
+        more => (first, format!("`{name}` and {more} more")),
+    })
+}
+
+fn check_archive(model: &Model, installation: &Installation, pod: &Pod, faults: &mut Faults) {
+    let is_in_sight = installation.is_complete || installation.params.is_some();
+    let Some(sidecar) = pod.sidecars.first().filter(|_| is_in_sight) else { return };
+    let is_set = |key: &str, variable: &str, flag: &str, wanted: fn(&Node) -> bool| {
+        [installation.param(key), pod.main.value(variable)]
+            .iter()
+            .any(|it| it.is_unknown() || wanted(it))
+            || pod.main.command.words.iter().any(|word| word.text().starts_with(flag))
+    };
+    let excludes_git = is_set(
+        "reposerver.plugin.tar.exclusions",
+        "ARGOCD_REPO_SERVER_PLUGIN_TAR_EXCLUSIONS",
+        "--plugin-tar-exclude",
+        |patterns| patterns.mentions(".git"),
+    );
+    if !excludes_git && !model.current_plugins().any(|plugin| plugin.runs("git")) {
+        let message = format!("sidecar `{}` is sent `.git` with every request", sidecar.name());
+        faults.add(&GIT_FOLDER_SENT, sidecar.container.span(), message);
+    }
+    let uses_paths = is_set(
+        "reposerver.plugin.use.manifest.generate.paths",
+        "ARGOCD_REPO_SERVER_PLUGIN_USE_MANIFEST_GENERATE_PATHS",
+        "--plugin-use-manifest-generate-paths",
+        Node::is_true,
+    );
+    let mut users = model.applications.iter().filter(|it| it.plugin.is_map()).peekable();
+    if !uses_paths && users.peek().is_some() && users.all(|it| it.has_generate_paths) {
+        let message =
+            "the repo-server ignores `manifest-generate-paths` when it packs for a plugin";
+        let fix = "set `reposerver.plugin.use.manifest.generate.paths: \"true\"`; it affects every sidecar";
+        faults.add(&NO_GENERATE_PATHS, sidecar.container.span(), message).fix(fix);
+    }
+}
+
+fn check_pipeline(plugin: &Plugin, faults: &mut Faults) {
+    let Some(generate) = plugin.generate.as_ref().filter(|it| it.shell.is_some()) else { return };
+    let mut steps = Vec::new();
+    for call in generate.script().commands() {
+        steps.push(match call.program() {
+            None | Some("set" | "echo" | "printf") => continue,
+            Some(tool @ ("helm" | "kustomize" | "envsubst")) => tool,
+            Some("argocd-vault-plugin") => "vault",
+            Some("sops" | "cat") => "directory",
+            Some(_) => return,
+        });
+    }
+    steps.dedup();
+    if matches!(steps.first(), Some(&("vault" | "envsubst"))) {
+        steps.insert(0, "directory");
+    }
+    if !steps.is_empty() {
+        let message =
+            format!("a pipeline could replace the script of plugin `{}`", plugin.name.text());
+        let fix =
+            format!("with outrigger as the sidecar, start from `pipeline: [{}]`", steps.join(", "));
+        faults.add(&PIPELINE_POSSIBLE, &generate.span(), message).fix(fix);
+    }
+}

@@ -1,0 +1,174 @@
+//! Variables that are set in one place and looked for in another.
+
+use super::{Faults, Rule, Severity};
+use crate::model::{Application, ENV_PREFIX, Input, Model, Plugin, Pod, Sidecar};
+use crate::tree::Node;
+
+pub(super) const RULES: &[&Rule] = &[&MISSING_PREFIX, &NAME_MISMATCH, &WRONG_CONTAINER];
+
+const EMPTY: &str = "the command sees an empty value, and fails or renders the wrong thing";
+
+const MISSING_PREFIX: Rule = Rule {
+    id: "env-missing-prefix",
+    severity: Severity::Error,
+    trigger: "A command reads `$X`, which an application sets in `plugin.env` and which therefore \
+              arrives as `ARGOCD_ENV_X`.",
+    symptom: EMPTY,
+    fix: "read `$ARGOCD_ENV_X`",
+};
+
+const NAME_MISMATCH: Rule = Rule {
+    id: "env-name-mismatch",
+    severity: Severity::Error,
+    trigger: "A command reads `$ARGOCD_ENV_X` with no default, and an application leaves `X` \
+              unset while it sets a name that no command reads.",
+    symptom: EMPTY,
+    fix: "make the names agree, and leave the prefix out of the application",
+};
+
+const WRONG_CONTAINER: Rule = Rule {
+    id: "env-wrong-container",
+    severity: Severity::Error,
+    trigger: "A variable that a command reads, or `AVP_*` or `VAULT_*` for argocd-vault-plugin, \
+              is set on the repo-server only.",
+    symptom: "`Must provide a supported Vault Type`, or the command sees an empty value",
+    fix: "set it on the sidecar, which sees none of the repo-server's environment",
+};
+
+const VAULT_PLUGIN: &str = "argocd-vault-plugin";
+
+pub(super) fn check(model: &Model, faults: &mut Faults) {
+    for application in &model.applications {
+        let plugins: Vec<_> =
+            model.current_plugins().filter(|it| application.may_use(it)).collect();
+        // With several candidates, a name is wrong only if it is wrong for all of them.
+        let unread: Vec<_> = (application.variables())
+            .filter(|name| !plugins.iter().any(|plugin| reads_prefixed(plugin, name.text())))
+            .collect();
+        for plugin in &plugins {
+            check_prefix(model, plugin, &unread, faults);
+            if plugins.iter().all(|other| other.full_name() == plugin.full_name()) {
+                check_names(model, plugin, application, &unread, faults);
+            }
+        }
+    }
+    for (_, pod, sidecar) in model.sidecars().filter(|(.., sidecar)| !sidecar.is_fragment()) {
+        check_container(model, pod, sidecar, faults);
+    }
+}
+
+fn reads_prefixed(plugin: &Plugin, name: &str) -> bool {
+    let is_read = |input: Input| input.name().strip_prefix(ENV_PREFIX) == Some(name);
+    plugin.inputs().any(is_read)
+        || plugin.strips_prefix()
+        || is_vault_setting(name) && plugin.runs(VAULT_PLUGIN)
+}
+
+fn is_vault_setting(name: &str) -> bool {
+    name.starts_with("AVP_") || name.starts_with("VAULT_")
+}
+
+fn sidecar_may_define(model: &Model, plugin: &Plugin, name: &str) -> bool {
+    model.sidecars_of(plugin).any(|sidecar| sidecar.container.may_define(name))
+}
+
+fn check_prefix(model: &Model, plugin: &Plugin, unread: &[&Node], faults: &mut Faults) {
+    for set in unread.iter().filter(|set| !sidecar_may_define(model, plugin, set.text())) {
+        let name = set.text();
+        if let Some(input) = plugin.inputs().find(|it| it.name() == name && !it.is_provided()) {
+            let message = format!("`${name}` is empty: `plugin.env` arrives with a prefix");
+            faults
+                .add(&MISSING_PREFIX, &input.span(), message)
+                .see(&set.span, format!("this arrives as `{ENV_PREFIX}{name}`"))
+                .fix(format!("read `${ENV_PREFIX}{name}`"));
+        }
+    }
+}
+
+fn check_names(
+    model: &Model,
+    plugin: &Plugin,
+    application: &Application,
+    unread: &[&Node],
+    faults: &mut Faults,
+) {
+    if application.variables().any(Node::is_unknown) {
+        return;
+    }
+    // A name that a command reads without the prefix is `env-missing-prefix`.
+    let is_read_bare =
+        |name: &str| plugin.inputs().any(|it| it.name() == name && !it.is_provided());
+    let strays: Vec<_> = unread.iter().filter(|set| !is_read_bare(set.text())).collect();
+    let mut reported = Vec::new();
+    for input in plugin.inputs() {
+        let Some(wanted) = input.name().strip_prefix(ENV_PREFIX) else { continue };
+        let is_supplied = application.variables().any(|set| set.text() == wanted)
+            || model.sidecars_of(plugin).any(|it| it.container.variable(input.name()).is_some());
+        if is_supplied || reported.contains(&wanted) || plugin.can_do_without(input.name()) {
+            continue;
+        }
+        reported.push(wanted);
+        let distance = |set: &&&&Node| {
+            let name = set.text().trim_start_matches(ENV_PREFIX);
+            strsim::levenshtein(&name.to_uppercase(), &wanted.to_uppercase())
+        };
+        let Some(stray) = strays.iter().min_by_key(distance) else { return };
+        let (owner, set) = (application.name.text(), stray.text());
+        let message = format!("`{owner}` sets `{set}`, but its plugin reads `{wanted}`");
+        faults
+            .add(&NAME_MISMATCH, &stray.span, message)
+            .see(&input.span(), "this stays empty")
+            .fix(format!("set `{wanted}` in `plugin.env`; Argo CD adds `{ENV_PREFIX}` itself"));
+    }
+}
+
+fn check_container(model: &Model, pod: &Pod, sidecar: &Sidecar, faults: &mut Faults) {
+    let (container, plugins) = (&sidecar.container, || model.plugins_of(sidecar));
+    let is_set_by_application = |name: &str| {
+        let mut users = model.applications.iter().filter(|it| plugins().any(|p| it.may_use(p)));
+        users.any(|user| user.variables().any(|set| set.text() == name))
+    };
+    let needs_vault_settings = match plugins().next() {
+        Some(_) => plugins().any(takes_vault_settings_from_environment),
+        None => container.mounts.iter().any(|mount| mount.path.ends_with(VAULT_PLUGIN)),
+    };
+    let is_needed = |name: &str| {
+        plugins().flat_map(Plugin::inputs).any(|it| it.name() == name && !it.is_provided())
+            || needs_vault_settings && is_vault_setting(name)
+    };
+    let stranded: Vec<_> = (pod.main.variables.iter().map(|(name, _)| name))
+        .filter(|it| is_needed(it.text()) && !container.may_define(it.text()))
+        .filter(|it| !is_set_by_application(it.text()))
+        .collect();
+
+    let has_no_settings = !container.may_define("AVP_TYPE") && !is_set_by_application("AVP_TYPE");
+    let is_vaults = |name: &&Node| ["avp", "vault"].iter().any(|word| name.text().contains(word));
+    let stranded_source = pod.main.hidden_variables.iter().find(is_vaults);
+    let (first, what) = match (stranded.first(), stranded_source) {
+        (Some(first), _) => {
+            let names: Vec<_> = stranded.iter().map(|name| format!("`{}`", name.text())).collect();
+            (*first, names.join(", "))
+        }
+        (None, Some(source)) if needs_vault_settings && has_no_settings => {
+            (source, format!("the variables in `{}`", source.text()))
+        }
+        _ => return,
+    };
+    let message =
+        format!("only the repo-server has {what}, which sidecar `{}` needs", sidecar.name());
+    faults
+        .add(&WRONG_CONTAINER, &first.span, message)
+        .see(container.span(), "the plugin runs here");
+}
+
+/// With `-s` or `-c`, argocd-vault-plugin has its settings from a Secret or a file.
+fn takes_vault_settings_from_environment(plugin: &Plugin) -> bool {
+    let names_a_source = |word: &str| {
+        matches!(word, "-s" | "-c")
+            || word.starts_with("--secret-name")
+            || word.starts_with("--config-path")
+    };
+    let mut calls = plugin.commands().flat_map(|command| command.calls(VAULT_PLUGIN));
+    calls.any(|call| !call.arguments().iter().any(|word| names_a_source(&word.text)))
+        || plugin.has_step("vault") && plugin.setting("projects").is_none()
+}
