@@ -223,7 +223,8 @@ impl<'de> de::Deserializer<'de> for Value<'_> {
                 None if keys::is_harmless(&self.path, &name) => {}
                 None => {
                     let written = key.as_str().unwrap_or_default();
-                    let message = format!("unknown key `{written}` in {} is ignored", self.name());
+                    let shown = written.escape_debug();
+                    let message = format!("unknown key `{shown}` in {} is ignored", self.name());
                     let hint = keys::advice(&self.path, written, fields);
                     self.report(DiagnosticKind::UnknownKey, key, message, hint);
                 }

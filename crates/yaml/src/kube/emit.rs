@@ -4,8 +4,9 @@ use std::fmt::Write;
 
 use serde_json::{Map, Number, Value};
 
-use super::{Scalar, float, json};
+use super::{Scalar, json};
 use crate::syntax::events::is_forbidden;
+use crate::v3::float;
 
 /// go-yaml writes a longer key after `?`; no parser finds one of over 1024 characters without it.
 const MAX_SIMPLE_KEY: usize = 128;

@@ -7,8 +7,8 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::float;
 use crate::ErrorKind;
+use crate::v3::float;
 
 /// Compact JSON with sorted keys, byte for byte as Go prints it.
 pub fn to_json(value: &Value) -> String {

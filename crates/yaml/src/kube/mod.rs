@@ -11,14 +11,12 @@
 
 mod convert;
 mod emit;
-mod float;
 mod json;
 mod pieces;
 mod scalar;
 mod split;
 #[cfg(test)]
 mod tests;
-mod timestamp;
 
 pub use emit::to_yaml;
 pub use json::to_json;

@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use base64::Engine;
 use base64::engine::{GeneralPurpose, GeneralPurposeConfig};
 
-use super::{float, timestamp};
 use crate::syntax::{Node, Style};
+use crate::v3::{Timestamp, float};
 use crate::{Error, ErrorKind, encoding};
 
 /// A scalar as go-yaml v2 reads it, which is close to YAML 1.1.
@@ -38,7 +38,7 @@ impl<'a> Scalar<'a> {
             Self::Null => None,
             Self::Bool(value) => Some(value.to_string()),
             Self::Int(value) => i64::try_from(*value).ok().map(|value| value.to_string()),
-            Self::Float(value) => Some(float::key(*value as f32)),
+            Self::Float(value) => Some(float_key(*value as f32)),
             Self::String(text) => Some(text.to_string()),
         }
     }
@@ -60,7 +60,7 @@ impl<'a> Scalar<'a> {
             ("float", Self::Int(value)) if i64::try_from(value).is_ok() => {
                 Ok(Self::Float(value as f64))
             }
-            ("timestamp", _) if timestamp::is_valid(text) => Ok(string),
+            ("timestamp", _) if Timestamp::parse(text).is_some() => Ok(string),
             ("null" | "bool" | "int" | "float" | "timestamp", _) => {
                 Err(ErrorKind::Value("a value is not of the type that its tag names"))
             }
@@ -83,6 +83,20 @@ impl<'a> Scalar<'a> {
             _ => number(text).unwrap_or(Self::String(Cow::Borrowed(text))),
         }
     }
+}
+
+/// sigs.k8s.io/yaml prints a key with the fewest digits that keep 32 bits.
+fn float_key(value: f32) -> String {
+    match value {
+        f32::INFINITY => return ".inf".into(),
+        f32::NEG_INFINITY => return "-.inf".into(),
+        _ if value.is_nan() => return ".nan".into(),
+        _ => {}
+    }
+    // Given a precision, Rust breaks a tie towards the even digit, as Go does.
+    let mut spellings = (0..9).map(|decimals| format!("{value:.decimals$e}"));
+    let shortest = spellings.find(|text| text.parse() == Ok(value));
+    float::general(shortest.and_then(|text| text.parse().ok()).unwrap_or(value.into()))
 }
 
 fn number(text: &str) -> Option<Scalar<'static>> {

@@ -160,8 +160,22 @@ impl<'a> Events<'a> {
         if place.offset == self.text.len() {
             place = Position::after(self.text.trim_end());
         }
+        if let Some(cause) = likely_cause(self.text, place.line) {
+            message = format!("{message}; {cause}");
+        }
         ErrorKind::Syntax(message).at(place)
     }
+}
+
+/// Names what pasting or an editor may have left on this line or the one above.
+fn likely_cause(text: &str, line: usize) -> Option<&'static str> {
+    let mut nearby = text.lines().take(line).skip(line.saturating_sub(2));
+    nearby.find_map(|line| match line.trim_start_matches(' ') {
+        rest if rest.starts_with('\t') => Some("a tab is used as indentation"),
+        rest if rest.starts_with("```") => Some("a Markdown fence is left in the text"),
+        rest if rest.contains('\u{A0}') => Some("a no-break space stands in for a space"),
+        _ => None,
+    })
 }
 
 fn scalar_style(style: libyaml::ScalarStyle) -> Style {

@@ -94,6 +94,18 @@ fn errors_point_at_the_fault() {
 }
 
 #[test]
+fn errors_name_what_pasting_leaves_behind() {
+    for (text, cause) in [
+        ("a:\n\tb: 1\n", "a tab"),
+        ("```yaml\na: 1\n```\n", "Markdown fence"),
+        ("a:\u{A0}1\nb: 2\n", "no-break space"),
+    ] {
+        let error = parse(text, &Limits::default()).unwrap_err().to_string();
+        assert!(error.contains(cause), "{error}");
+    }
+}
+
+#[test]
 fn bytes_are_decoded_by_their_mark() {
     let units = || "\u{FEFF}a: 😀".encode_utf16();
     assert_eq!(decode(&units().flat_map(u16::to_le_bytes).collect::<Vec<_>>()).unwrap(), "a: 😀");

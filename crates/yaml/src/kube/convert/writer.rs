@@ -4,9 +4,10 @@ use std::fmt::Write;
 
 use super::anchors::{Anchored, Anchors, Size};
 use super::object::{NOT_MERGEABLE, Object};
-use crate::kube::{Scalar, float, json, scalar};
+use crate::kube::{Scalar, json, scalar};
 use crate::syntax::events::{Data, Head};
 use crate::syntax::{Position, Style};
+use crate::v3::float;
 use crate::{Error, ErrorKind, Limits};
 
 /// Go only refuses a value that JSON cannot hold if no later key overwrites it. So its place is
