@@ -189,7 +189,15 @@ impl fmt::Display for Keyring {
             held.push("no key".into());
         }
         let mut searched = self.searched.clone();
-        searched.extend(Gpg::find(&self.sources).map(|_| "the keyring of gpg".into()));
+        let mut problems = self.problems.clone();
+        match (Gpg::find(&self.sources), self.sources.gnupg_home()) {
+            (Some(_), _) => searched.push("the keyring of gpg".into()),
+            (None, Some(home)) if home.join("private-keys-v1.d").exists() => problems.push(format!(
+                "{} is a keyring, but no gpg is installed; supply the output of `gpg --export-secret-keys` instead",
+                home.display()
+            )),
+            (None, _) => {}
+        }
         let mut places = Vec::from_iter((!searched.is_empty()).then(|| searched.join(", ")));
         places.extend(
             (!self.vacant.is_empty())
@@ -199,7 +207,7 @@ impl fmt::Display for Keyring {
         const MOST_LINES: usize = 12;
         let mut lines = Vec::new();
         for (title, items) in
-            [("we hold:", &held), ("skipped:", &self.problems), ("looked in:", &places)]
+            [("we hold:", &held), ("skipped:", &problems), ("looked in:", &places)]
         {
             let more = items
                 .len()

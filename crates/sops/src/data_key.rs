@@ -36,12 +36,10 @@ pub fn recover(
         (_, threshold) => threshold.max(2),
     };
 
-    // Cheapest first, across all groups: keys known to be at hand, other local ones, the network.
-    let cost = |key: &MasterKey| match key {
-        _ if key.is_remote() => 3,
-        _ if services.iter().any(|service| service.recognizes(key)) => 0,
-        MasterKey::Age { .. } => 1,
-        _ => 2,
+    // Cheapest first, across all groups: the network comes last, and gpg just before it.
+    let cost = |key: &MasterKey| {
+        let is_known = services.iter().any(|service| service.recognizes(key));
+        (key.is_remote(), !is_known, matches!(key, MasterKey::Pgp { .. }))
     };
     let mut order: Vec<_> = (metadata.groups.iter().enumerate())
         .flat_map(|(group, keys)| {

@@ -101,7 +101,7 @@ pub trait KeyService {
     /// Decrypts the `enc` of `key`, blocking until it is done.
     fn unwrap_key(&self, key: &MasterKey) -> Unwrapped;
 
-    /// Whether the key's name alone shows that it is at hand. Such keys are tried before all others.
+    /// Whether the key's name alone shows that it is at hand. Such keys are tried first.
     fn recognizes(&self, _key: &MasterKey) -> bool {
         false
     }
