@@ -165,7 +165,12 @@ impl Generator {
     }
 
     fn key(&mut self) -> String {
-        if self.one_in(4) { self.scalar() } else { self.word("a b c kind Z é _ a1").into() }
+        // Invalid bytes in a key are known to be spelled differently.
+        if self.one_in(4) {
+            self.scalar().replace("!!binary", "!!str")
+        } else {
+            self.word("a b c kind Z é _ a1").into()
+        }
     }
 
     fn flow(&mut self, depth: u32) -> String {

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::events::{self, Data, Events, Head};
+use super::events::{self, Data, EscapedSlash, Events, Head};
 use super::{Kind, Node, Span, Style};
 use crate::{Error, ErrorKind, Limits};
 
@@ -28,7 +28,7 @@ pub fn parse(text: &str, limits: &Limits) -> Result<Vec<Node>, Error> {
 
 /// Like [`parse`], keeping the place of each `---` and `...`.
 pub fn documents(text: &str, limits: &Limits) -> Result<Vec<Document>, Error> {
-    events::read(text, |events| {
+    events::read(text, EscapedSlash::Allowed, |events| {
         Composer { limits, open: Vec::new(), anchors: HashMap::new(), alias_bytes: 0 }.run(events)
     })
 }

@@ -16,6 +16,13 @@ const MAX_REPAIRS: usize = 32;
 /// which scalars keep apart from `\n` and which can be cut off again.
 const FINAL_BREAK: &str = "\u{2028}";
 
+/// What becomes of `"\/"`, which JSON has and go-yaml lacks.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum EscapedSlash {
+    Allowed,
+    Refused,
+}
+
 pub(crate) struct Event {
     pub data: Data,
     pub span: Span,
@@ -57,9 +64,13 @@ pub(crate) struct Events<'a> {
 /// something that go-yaml takes.
 pub(crate) fn read<T>(
     text: &str,
+    slash: EscapedSlash,
     mut consume: impl FnMut(&mut Events<'_>) -> Result<T, Error>,
 ) -> Result<T, Error> {
     let mut patches = Patches::new(text);
+    if slash == EscapedSlash::Refused {
+        patches.spoil_escaped_slashes();
+    }
     let mut repairs = 0;
     loop {
         let (result, repair) = {

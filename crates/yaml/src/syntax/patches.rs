@@ -20,8 +20,8 @@ pub(super) enum Repair {
 
 pub(super) struct Patches<'a> {
     text: &'a str,
-    /// Stand-ins for `\`, `:`, `!` and a byte order mark.
-    masks: Option<[String; 4]>,
+    /// Stand-ins for `\`, `:`, `!`, a byte order mark and `/`.
+    masks: Option<[String; 5]>,
     /// What replaces the character at each offset.
     edits: BTreeMap<usize, String>,
     /// Pairs of offsets that correspond: in the patched text, and in the original.
@@ -32,6 +32,7 @@ const BACKSLASH: usize = 0;
 const COLON: usize = 1;
 const BANG: usize = 2;
 const INNER_BOM: usize = 3;
+const SLASH: usize = 4;
 const BOM: &str = "\u{FEFF}";
 
 /// Real text needs a handful; this bounds the memory that other text can claim.
@@ -91,7 +92,8 @@ impl<'a> Patches<'a> {
                 .replace(&masks[BACKSLASH], if style == Style::DoubleQuoted { "" } else { "\\" })
                 .replace(&masks[COLON], ":")
                 .replace(&masks[BANG], "!")
-                .replace(&masks[INNER_BOM], BOM),
+                .replace(&masks[INNER_BOM], BOM)
+                .replace(&masks[SLASH], "/"),
             _ => value,
         }
     }
@@ -100,7 +102,9 @@ impl<'a> Patches<'a> {
     pub fn repair(&mut self, repair: Repair) -> bool {
         let before = self.edits.clone();
         match repair {
-            Repair::EscapedQuotes => self.mask_escaped_quotes(),
+            Repair::EscapedQuotes => {
+                escapes(self.text, "\\'").for_each(|at| self.mask(at, BACKSLASH))
+            }
             Repair::Colon(at) => self.mask_colons(at),
             Repair::Tag(at) => self.escape_tag(at),
         }
@@ -108,13 +112,10 @@ impl<'a> Patches<'a> {
         self.edits != before
     }
 
-    fn mask_escaped_quotes(&mut self) {
-        let text = self.text;
-        for (at, _) in text.match_indices("\\'") {
-            if text[..at].bytes().rev().take_while(|&byte| byte == b'\\').count() % 2 == 0 {
-                self.mask(at, BACKSLASH);
-            }
-        }
+    /// Makes `\/` an unknown escape between double quotes, and leaves it harmless elsewhere.
+    pub fn spoil_escaped_slashes(&mut self) {
+        escapes(self.text, "\\/").for_each(|at| self.mask(at + 1, SLASH));
+        self.survey();
     }
 
     /// Masks the colon at `refused`, and every other that surely ends a plain word.
@@ -169,6 +170,12 @@ impl<'a> Patches<'a> {
     }
 }
 
+/// The offsets of `escape`, but where its backslash is itself escaped.
+fn escapes<'a>(text: &'a str, escape: &'a str) -> impl Iterator<Item = usize> + 'a {
+    memchr::memmem::find_iter(text.as_bytes(), escape)
+        .filter(|&at| text[..at].bytes().rev().take_while(|&byte| byte == b'\\').count() % 2 == 0)
+}
+
 fn is_tag_char(character: char) -> bool {
     character.is_ascii_alphanumeric() || "_-;/?:@&=+$.%!~*'()".contains(character)
 }
@@ -182,7 +189,7 @@ fn tag_end(text: &str, start: usize, inside: impl Fn(char) -> bool) -> usize {
 }
 
 /// Picks characters from the top of Unicode that no scalar of `text` can hold, even by an escape.
-fn unused_masks(text: &str) -> [String; 4] {
+fn unused_masks(text: &str) -> [String; 5] {
     let escaped = text
         .match_indices("\\U")
         .filter_map(|(at, _)| u32::from_str_radix(text.get(at + 2..at + 10)?, 16).ok())
@@ -190,5 +197,5 @@ fn unused_masks(text: &str) -> [String; 4] {
     let used: HashSet<char> = text.chars().chain(escaped).filter(|&c| c > '\u{FFFF}').collect();
     let mut free = ('\u{10000}'..='\u{10FFFD}').rev().filter(|c| !used.contains(c));
     // A text that holds all million of them gets a character that the parser refuses.
-    ["", "", "@", ""].map(|prefix| format!("{prefix}{}", free.next().unwrap_or('\0')))
+    ["", "", "@", "", ""].map(|prefix| format!("{prefix}{}", free.next().unwrap_or('\0')))
 }

@@ -8,7 +8,7 @@ mod object;
 mod writer;
 
 use super::{Dropped, Manifest};
-use crate::syntax::events::{self, Data, Event};
+use crate::syntax::events::{self, Data, EscapedSlash, Event};
 use crate::syntax::{Position, Style};
 use crate::{Error, ErrorKind, Limits};
 use writer::Writer;
@@ -24,7 +24,7 @@ pub(super) fn first_document(
     limits: &Limits,
     alias_bytes: &mut usize,
 ) -> Result<Converted, Error> {
-    events::read(text, |events| {
+    events::read(text, EscapedSlash::Refused, |events| {
         let mut writer = Writer::new(limits, *alias_bytes, text.len());
         let mut root = None;
         let lost = loop {
@@ -41,10 +41,14 @@ pub(super) fn first_document(
                 }
                 _ => root.get_or_insert((span.start, false)),
             };
-            if let Data::Scalar(head, value) = &data {
-                let source = text.get(span.range()).unwrap_or_default();
-                refuse_as_go(source, value, head.style, writer.in_flow())
-                    .map_err(|kind| kind.at(span.start))?;
+            // libyaml takes this, but go-yaml ends the scalar at the `?` and then fails.
+            if let Data::Scalar(head, value) = &data
+                && head.style == Style::Plain
+                && writer.in_flow()
+                && value.contains('?')
+            {
+                let problem = "found '?' in an unquoted value between brackets or braces";
+                return Err(ErrorKind::Syntax(problem.into()).at(span.start));
             }
             writer.write(data, span.start)?;
         };
@@ -58,28 +62,6 @@ pub(super) fn first_document(
         let dropped = glued.into_iter().chain(lost).collect();
         Ok(Converted { manifest: Manifest { json, line: start.line }, dropped })
     })
-}
-
-/// Refuses the scalars that libyaml takes and go-yaml does not.
-fn refuse_as_go(source: &str, value: &str, style: Style, in_flow: bool) -> Result<(), ErrorKind> {
-    let problem = match style {
-        Style::Plain if in_flow && value.contains('?') => {
-            "found '?' in an unquoted value between brackets or braces"
-        }
-        Style::DoubleQuoted if escapes_slash(source) => "found unknown escape character '/'",
-        _ => return Ok(()),
-    };
-    Err(ErrorKind::Syntax(problem.into()))
-}
-
-fn escapes_slash(source: &str) -> bool {
-    let mut bytes = source.bytes();
-    while bytes.any(|byte| byte == b'\\') {
-        if bytes.next() == Some(b'/') {
-            return true;
-        }
-    }
-    false
 }
 
 fn reason(after_end_marker: bool, after_flow: bool) -> &'static str {
