@@ -62,13 +62,14 @@ fn parse_text(text: &str) -> Vec<Found> {
     let mut found = Vec::new();
     let mut lines = text.lines().map(str::trim).zip(1..).peekable();
     while let Some((line, number)) = lines.next() {
-        // `cat` of a file with no final line break joins its last line to the next file's first.
         let line = line.split('#').next().unwrap_or_default();
+        // `cat` of a file with no final line break joins its last line to the next file's first.
         if let Some((_, label)) = line.split_once("-----BEGIN ") {
             let inside = std::iter::from_fn(|| lines.next_if(|(line, _)| is_in_block(line)));
             let body: Vec<&str> =
                 inside.map(|(line, _)| line).filter(|line| !line.is_empty()).collect();
-            found.extend(parse_block(label.trim_end_matches(['-', ' ']), &body));
+            let label: Vec<_> = label.split('-').take(1).flat_map(str::split_whitespace).collect();
+            found.extend(parse_block(&label.join(" "), &body));
             continue;
         }
         for word in line.split(|c: char| !c.is_ascii_alphanumeric() && !"-_.+".contains(c)) {

@@ -25,7 +25,7 @@ pub fn is_encrypted(bytes: &[u8], format: Format) -> bool {
     }
     match (format, documents) {
         (Format::Binary, _) if !text.trim_start().starts_with('{') => false,
-        (Format::Dotenv | Format::Ini, _) | (_, Err(_)) => text.lines().any(has_ciphertext_value),
+        (Format::Dotenv | Format::Ini, _) | (_, Err(_)) => lines(&text).any(has_ciphertext_value),
         (_, Ok(documents)) => documents.iter().any(has_stray_ciphertext),
     }
 }
@@ -42,6 +42,9 @@ pub fn explain(error: Error, bytes: &[u8], expected: Format) -> Error {
     match (actual, error) {
         (Some(actual), _) if actual != syntax => Error::WrongFormat { expected, actual },
         (Some(Format::Dotenv), _) if text.contains("\r\n") => Error::Encoding("CRLF line ends"),
+        (Some(Format::Dotenv | Format::Ini), _) if !text.contains('\n') => {
+            Error::Encoding("CR line ends")
+        }
         (Some(Format::Json | Format::Dotenv | Format::Ini), _) if has_mark => {
             Error::Encoding("a byte order mark")
         }
@@ -52,6 +55,10 @@ pub fn explain(error: Error, bytes: &[u8], expected: Format) -> Error {
         (_, Error::NotEncrypted) => Error::MetadataLost,
         (_, error) => error,
     }
+}
+
+fn lines(text: &str) -> impl Iterator<Item = &str> {
+    text.split(['\n', '\r'])
 }
 
 fn text_of(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
@@ -73,10 +80,10 @@ fn format_of_metadata(text: &str, documents: Option<&[Node]>) -> Option<Format> 
         line.split_once('=')
             .is_some_and(|(key, value)| key.trim_end() == name && is_ciphertext(value.trim()))
     };
-    if text.lines().any(|line| is_mac(line, "sops_mac")) {
+    if lines(text).any(|line| is_mac(line, "sops_mac")) {
         return Some(Format::Dotenv);
     }
-    let mut section = text.lines().skip_while(|line| line.trim_end() != "[sops]");
+    let mut section = lines(text).skip_while(|line| line.trim_end() != "[sops]");
     section.any(|line| is_mac(line, "mac")).then_some(Format::Ini)
 }
 
