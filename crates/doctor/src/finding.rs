@@ -39,6 +39,8 @@ pub struct Place {
 
 /// Sorts faults by severity and place, dropping the silenced and the repeated.
 pub(crate) fn findings(faults: Vec<Fault>) -> Vec<Finding> {
+    // What no file spells out is our assumption about a stock install, and no fault of the user's.
+    let is_told = |fault: &Fault| fault.at.file.is_some() && !is_silenced(fault);
     let finding = |fault: Fault| Finding {
         rule: fault.rule,
         place: Place::new(&fault.at),
@@ -46,8 +48,7 @@ pub(crate) fn findings(faults: Vec<Fault>) -> Vec<Finding> {
         fix: fault.fix,
         related: fault.related.into_iter().map(|(at, label)| (Place::new(&at), label)).collect(),
     };
-    let mut findings: Vec<_> =
-        faults.into_iter().filter(|it| !is_silenced(it)).map(finding).collect();
+    let mut findings: Vec<_> = faults.into_iter().filter(is_told).map(finding).collect();
     let key = |it: &Finding| {
         let Place { file, line, column, .. } = it.place.clone();
         (it.rule.severity, file, line, column, it.rule.id, it.message.clone())

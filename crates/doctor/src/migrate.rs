@@ -2,11 +2,13 @@
 
 use std::collections::BTreeSet;
 
+use outrigger_yaml::kube::to_yaml;
 use serde_json::{Value, json};
 
 use crate::Place;
 use crate::model::{Command, ENV_PREFIX, Origin, Plugin};
 use crate::source::Span;
+use crate::tree::Node;
 
 /// One legacy plugin, as a file for a sidecar.
 #[derive(Debug)]
@@ -86,28 +88,33 @@ fn convert(plugin: &Plugin) -> Result<MigratedPlugin, MigrateError> {
         return Err(invalid(&word.span, "this word of a command is not plain text", hint));
     }
 
-    let mut spec = json!({"guards": "refuse"});
-    for phase in ["init", "generate"] {
-        for list in ["command", "args"] {
-            let words =
-                plugin.setting(&format!("{phase}.{list}")).map_or(&[][..], |(_, it)| it.each());
-            if !words.is_empty() {
-                spec[phase][list] = words.iter().map(|word| word.text()).collect::<Value>();
-            }
+    // Written field by field, since the emitter sorts keys and `args` would precede `command`.
+    let mut yaml = "apiVersion: argoproj.io/v1alpha1\nkind: ConfigManagementPlugin\n".to_owned();
+    yaml += &to_yaml(&json!({"metadata": {"name": name}}));
+    yaml += "spec:\n";
+    for (phase, command) in [("init", &plugin.init), ("generate", &plugin.generate)] {
+        if command.is_some() {
+            yaml += &format!("  {phase}:\n");
+            yaml.extend(["command", "args"].map(|list| words(plugin, phase, list)));
         }
     }
     // Plugins in argocd-cm ran in the checkout, where scripts keep their executable bit.
     if plugin.commands().any(runs_repository_file) {
-        spec["preserveFileMode"] = true.into();
+        yaml += "  preserveFileMode: true\n";
     }
-    let document = json!({
-        "apiVersion": "argoproj.io/v1alpha1",
-        "kind": "ConfigManagementPlugin",
-        "metadata": {"name": name},
-        "spec": spec,
-    });
-    let yaml = outrigger_yaml::kube::to_yaml(&document);
+    yaml += "  guards: refuse\n";
     Ok(MigratedPlugin { name: name.to_owned(), yaml, warnings: warnings(plugin) })
+}
+
+/// One list of a command as YAML, indented for its place; nothing if it is empty.
+fn words(plugin: &Plugin, phase: &str, list: &str) -> String {
+    let words = plugin.setting(&format!("{phase}.{list}")).map_or(&[][..], |(_, it)| it.each());
+    if words.is_empty() {
+        return String::new();
+    }
+    let yaml = to_yaml(&json!({list: words.iter().map(Node::text).collect::<Value>()}));
+    let indent = |line: &str| if line == "\n" { line.to_owned() } else { format!("    {line}") };
+    yaml.split_inclusive('\n').map(indent).collect()
 }
 
 fn runs_repository_file(command: &Command) -> bool {
@@ -133,6 +140,12 @@ fn warnings(plugin: &Plugin) -> Vec<String> {
         })
         .collect();
     for command in plugin.commands() {
+        if let Some(call) = command.calls("envsubst").next() {
+            let text = format!(
+                "runs envsubst\nhint: in the manifests, each $NAME from plugin.env is now ${ENV_PREFIX}NAME"
+            );
+            warnings.push(warning(command.locate_call(call), text));
+        }
         if let Some(pipe) = command.shell.as_ref().and_then(|call| call.unguarded_pipe()) {
             let text =
                 "ignores a failure before this pipe\nhint: run it with [bash, -o, pipefail, -c]";

@@ -40,6 +40,11 @@ impl Span {
         Self { file: Some(Rc::clone(file)), range }
     }
 
+    /// This place, or `other` if this one is nowhere.
+    pub fn or(&self, other: &Self) -> Self {
+        if self.file.is_some() { self } else { other }.clone()
+    }
+
     pub fn text(&self) -> &str {
         self.file.as_ref().and_then(|file| file.text.get(self.range.clone())).unwrap_or_default()
     }

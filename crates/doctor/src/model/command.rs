@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use outrigger_config::shell::{self, Script, ShellCall};
 
+use super::Container;
 use crate::source::Span;
 use crate::tree::Node;
 
@@ -54,6 +55,30 @@ impl Command {
         self.words
             .get(self.shell.as_ref().map_or(0, |call| call.script_index))
             .unwrap_or(Node::NULL)
+    }
+
+    /// The shell scripts that it runs from the container's mounts, each as if given to `-c`.
+    pub fn scripts_in<'a>(&'a self, container: &'a Container) -> impl Iterator<Item = Self> {
+        self.script().commands().filter_map(|call| {
+            let words: Vec<_> = call.words.iter().map(|word| word.text.as_str()).collect();
+            let (index, file) = words.iter().enumerate().find_map(|(index, word)| {
+                Some((index, container.files().find(|file| file.path == *word)?))
+            })?;
+            let interpreter = match words.get(..index)? {
+                [] | ["exec"] => {
+                    let shebang = file.content.text().lines().next()?.strip_prefix("#!")?;
+                    shebang.split_whitespace().collect()
+                }
+                before => before.to_vec(),
+            };
+            let interpreter = interpreter.into_iter().chain(["-c"]).map(Node::from);
+            let script = Self::new(&Node::list(interpreter, Span::NOWHERE), &file.content);
+            script
+                .shell
+                .as_ref()
+                .is_some_and(|it| it.script_index + 1 == script.words.len())
+                .then_some(script)
+        })
     }
 
     /// Each call of `program`.

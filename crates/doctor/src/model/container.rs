@@ -30,9 +30,9 @@ impl Container {
     pub(super) fn new(container: &Node, pod: &Node, volumes: &Volumes) -> Self {
         let (variables, hidden_variables) = variables(container, volumes.objects);
         let mounts = container.get("volumeMounts").each();
-        let user = "securityContext.runAsUser";
+        let (name, user) = (container.get("name"), "securityContext.runAsUser");
         Self {
-            name: container.get("name").clone(),
+            name: Node::string(name.text(), name.span.or(&container.span)),
             image: Image::new(container.get("image")),
             command: Command::new(container.get("command"), container.get("args")),
             overrides_entrypoint: !container.get("command").each().is_empty(),

@@ -4,7 +4,7 @@ use super::definitions::Definitions;
 use super::mount::Volumes;
 use super::{Container, Objects, Pod, Proxy};
 use crate::readers::Group;
-use crate::source::Span;
+use crate::source::{Span, base_name};
 use crate::tree::{Lists, Node};
 
 pub(crate) struct Installation {
@@ -71,20 +71,21 @@ impl Installation {
         };
         let callers =
             [Component::Server, Component::Controller, Component::ApplicationSetController];
-        let resource_name = group.resource.as_ref().map(Node::name);
+        let servers = own.iter().filter(|object| Component::of(object) == Some(Component::Server));
+        let services: Vec<_> = (servers.map(|server| server.name().to_owned()))
+            .chain(group.resource.iter().map(|resource| format!("{}-server", resource.name())))
+            .collect();
         Self {
             method,
             is_complete: group.is_complete,
             is_partial: group.is_partial,
-            is_openshift: method == Method::Chart { is_openshift: true }
-                || group.namespace.as_ref().is_some_and(|name| name.starts_with("openshift-"))
-                || own.iter().any(is_route),
+            is_openshift: method == Method::Chart { is_openshift: true } || group.is_on_openshift(),
             pod: template(Component::RepoServer)
                 .map(|it| Pod::new(&it, (method, group.is_partial), objects, definitions)),
             settings: config_map("argocd-cm"),
             params: config_map("argocd-cmd-params-cm"),
             callers: callers.into_iter().filter_map(caller).collect(),
-            proxies: own.iter().filter_map(|object| Proxy::new(object, resource_name)).collect(),
+            proxies: own.iter().filter_map(|object| Proxy::new(object, &services)).collect(),
             resource: group.resource.as_ref().map(|resource| resource.get("kind").span.clone()),
             reverted: group.reverted.clone(),
             plugins: own.iter().flat_map(|object| definitions.in_object(object)).collect(),
@@ -112,11 +113,6 @@ fn merge<'a>(objects: impl IntoIterator<Item = &'a Node>, lists: Lists) -> Optio
     objects.into_iter().cloned().reduce(|lower, upper| lower.merged(&upper, lists))
 }
 
-/// Knative has a kind of the same name.
-fn is_route(object: &Node) -> bool {
-    object.kind() == "Route" && !object.get("apiVersion").text().contains("knative")
-}
-
 impl Component {
     /// The component that a workload or a Service is, by its name under any install method.
     pub fn named(name: &str) -> Option<Self> {
@@ -139,9 +135,14 @@ impl Component {
             return None;
         }
         let containers = object.at("spec.template.spec.containers").items().iter();
-        let mut names =
-            containers.map(|it| it.get("name").text()).filter(|it| it.starts_with("argocd-"));
-        Self::named(object.name()).or_else(|| names.find_map(Self::named))
+        let words = containers.flat_map(|it| ["name", "command", "args"].map(|key| it.get(key)));
+        let programs = words.filter_map(|word| word.each().first()).map(|it| base_name(it.text()));
+        let mut own_programs = programs.filter(|program| program.starts_with("argocd-"));
+        let by_name = Self::named(object.name());
+        // Other software has a repo-server too.
+        let by_name =
+            by_name.filter(|_| object.mentions("argo") || object.name().contains("gitops"));
+        by_name.or_else(|| own_programs.find_map(Self::named))
     }
 
     /// The component's own container in a pod, and the others.

@@ -65,6 +65,7 @@ impl Model {
             sops_rules,
         };
         model.assume_baked_in_plugins();
+        model.follow_mounted_scripts();
         model
     }
 
@@ -119,6 +120,23 @@ impl Model {
             }
         }
     }
+
+    /// Gives each plugin the shell scripts that it runs from a ConfigMap in its sidecar.
+    fn follow_mounted_scripts(&mut self) {
+        let mut found = Vec::new();
+        for (.., sidecar) in self.sidecars() {
+            for plugin in self.plugins_of(sidecar) {
+                let scripts =
+                    plugin.rendering_commands().flat_map(|it| it.scripts_in(&sidecar.container));
+                found.extend(scripts.map(|script| (plugin.id, script)));
+            }
+        }
+        for (id, script) in found {
+            if let Some(plugin) = self.plugins.get_mut(id) {
+                plugin.mounted_scripts.push(script);
+            }
+        }
+    }
 }
 
 impl<'a> Objects<'a> {
@@ -133,7 +151,10 @@ impl<'a> Objects<'a> {
         let object = self.find(kind, name)?;
         let fields = ["data", "stringData", "binaryData"].map(|field| object.get(field));
         let pairs = fields.iter().flat_map(|field| field.pairs()).map(|(key, value)| match kind {
-            "Secret" => (key.clone(), Node::unknown(key.span.clone())),
+            // Not even the key's place is kept, since a finding would show the line.
+            "Secret" => {
+                (Node::string(key.text(), name.span.clone()), Node::unknown(name.span.clone()))
+            }
             _ => (key.clone(), value.clone()),
         });
         (!fields.iter().any(|field| field.is_unknown())).then(|| pairs.collect())

@@ -72,7 +72,7 @@ impl Mount {
         });
         Self {
             volume: name.text().to_owned(),
-            at: name.span.clone(),
+            at: name.span.or(&mount.span),
             path,
             sub_path,
             source,

@@ -24,6 +24,8 @@ pub(crate) struct Plugin {
     pub init: Option<Command>,
     pub generate: Option<Command>,
     pub exec_steps: Vec<Command>,
+    /// The script files that these commands run, where a ConfigMap shows them.
+    pub mounted_scripts: Vec<Command>,
     pub dynamic_parameters: Option<Command>,
     /// The rules that are set, with their keys, strongest first.
     pub discovery: Vec<(Node, Discovery)>,
@@ -57,8 +59,12 @@ pub(crate) struct Problem {
     pub hint: String,
 }
 
+/// A slip in the kind, or none at all, makes a broken plugin and not an unrelated document.
 pub(crate) fn is_plugin(document: &Node) -> bool {
-    field(document, "kind").text() == KIND
+    match field(document, "kind").text() {
+        "" => field(document, "spec.generate.command").is_list(),
+        kind => kind.len().abs_diff(KIND.len()) <= 3 && strsim::levenshtein(kind, KIND) <= 3,
+    }
 }
 
 /// The entry at a dotted path. Go's JSON, and so the sidecar, ignores the case of keys.
@@ -95,6 +101,7 @@ impl Plugin {
             init: command(field(spec, "init")),
             generate: command(field(spec, "generate")),
             exec_steps: steps.filter_map(command).collect(),
+            mounted_scripts: Vec::new(),
             dynamic_parameters: command(field(spec, "parameters.dynamic")),
             discovery: discovery(field(spec, "discover")),
             problems: if origin == Origin::Legacy { Vec::new() } else { problems(document) },
@@ -130,7 +137,7 @@ impl Plugin {
 
     /// The commands that run while manifests are made.
     pub fn rendering_commands(&self) -> impl Iterator<Item = &Command> {
-        self.init.iter().chain(&self.generate).chain(&self.exec_steps)
+        self.init.iter().chain(&self.generate).chain(&self.exec_steps).chain(&self.mounted_scripts)
     }
 
     pub fn runs(&self, program: &str) -> bool {

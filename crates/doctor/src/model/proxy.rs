@@ -20,13 +20,13 @@ pub(crate) enum ProxyKind {
 impl Proxy {
     /// `None` for a proxy to something else, one of unknown make, or one that passes TLS through
     /// and so cannot tell where a request ends.
-    pub(super) fn new(object: &Node, resource_name: Option<&str>) -> Option<Self> {
+    pub(super) fn new(object: &Node, api_servers: &[String]) -> Option<Self> {
         let (spec, annotations) = (object.get("spec"), object.at("metadata.annotations"));
         let is_api_server = |service: &Node| {
             let name = service.text().trim_end_matches("-grpc");
             Component::named(name) == Some(Component::Server)
                 || name == "argogrpc"
-                || resource_name.is_some_and(|it| name == format!("{it}-server"))
+                || api_servers.iter().any(|it| it == name)
         };
         let kind = match object.kind() {
             _ if annotations.is_unknown() => None,

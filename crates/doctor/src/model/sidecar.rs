@@ -87,8 +87,9 @@ impl Sidecar {
             self.may_get_any_config |= mount.is_in_doubt() || mount.source == Source::Other;
             self.hides_config |= mount.files.is_none();
             for file in mount.files.iter().flatten().filter(|file| is_read(&file.path)) {
-                self.hides_config |= file.content.is_unknown();
-                self.plugins.extend(definitions.in_text(&file.content));
+                let plugins = definitions.in_text(&file.content);
+                self.hides_config |= plugins.is_empty() && file.content.is_unknown();
+                self.plugins.extend(plugins);
             }
         }
     }

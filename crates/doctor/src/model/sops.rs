@@ -2,13 +2,13 @@
 
 use outrigger_config::shell;
 
-use super::{Command, Container, Model, Pod, Sidecar};
+use super::{Command, Container, Model, Mount, Pod, Sidecar, Source};
 use crate::source::{Span, base_name};
 
 impl Model {
     /// What shows that the repo-server itself runs ksops.
     pub fn repo_server_ksops(&self, pod: &Pod) -> Option<Span> {
-        let is_named = |it: &super::Mount| it.path.contains("ksops");
+        let is_named = |it: &Mount| it.path.contains("ksops");
         let has_own = pod.main.mounts.iter().any(is_named);
         // A folder of tools that a sidecar also mounts may be there for the other tools in it.
         let is_for_sidecar = pod.sidecars.iter().any(|it| self.sidecar_ksops(pod, it).is_some());
@@ -26,14 +26,19 @@ impl Model {
                 names.chain((!sidecar.runs_outrigger).then_some(&sidecar.container.name));
             names.find(|name| name.text().contains("ksops")).map(|name| name.span.clone())
         };
-        // A key beside a kustomize, with nothing else that could use the key.
+        // A key beside a kustomize that has plugins half enabled, or that is all there is to use it.
         let by_key = || {
             let (key, _) = sidecar.container.variable("SOPS_AGE_KEY_FILE")?;
-            let has_other_use = sidecar.runs_outrigger
-                || plugins().any(|it| {
-                    ["sops", "helm", "helmfile", "argocd-vault-plugin"].iter().any(|p| it.runs(p))
-                });
-            (!has_other_use).then(|| key.span.clone())
+            let mut flags = builds().flat_map(|build| build.arguments());
+            let commands = plugins().flat_map(|plugin| plugin.rendering_commands());
+            let mut programs =
+                commands.flat_map(|it| it.script().commands()).filter_map(|it| it.program());
+            let is_for_kustomize = flags.any(|flag| {
+                flag.text.starts_with("--enable-alpha") || flag.text == "--enable-exec"
+            }) || programs
+                .all(|program| matches!(program, "kustomize" | "set" | "cd"));
+            let has_other_use = sidecar.runs_outrigger || self.sops_call(sidecar).is_some();
+            (is_for_kustomize && !has_other_use).then(|| key.span.clone())
         };
         let may_build = builds().next().is_some() || sidecar.hides_config;
         let found = pod.ksops_in(&sidecar.container).or_else(by_name);
@@ -47,7 +52,9 @@ impl Model {
             // `find -exec sops` and `xargs sops` count too.
             let runs_sops = |call: &&shell::Command| match call.program() {
                 Some("find" | "xargs") => {
-                    call.arguments().iter().any(|it| base_name(&it.text) == "sops")
+                    let mut words =
+                        call.arguments().iter().flat_map(|it| it.text.split_whitespace());
+                    words.any(|word| base_name(word) == "sops")
                 }
                 program => matches!(program, Some("sops" | "ksops")),
             };
@@ -64,7 +71,7 @@ impl Pod {
         };
         let mount = container.mounts.iter().find(|mount| {
             base_name(&mount.path).starts_with("ksops")
-                && !matches!(mount.source, super::Source::Secret(_))
+                && !matches!(mount.source, Source::Secret(_))
                 || mount.sub_path == "ksops"
                 || mount.sub_path.is_empty()
                     && mount.at.file.is_some()

@@ -21,6 +21,7 @@ pub(crate) struct Group {
     /// Hand-written ConfigMaps that the operator overwrites.
     pub reverted: Vec<Node>,
     folder: String,
+    has_route: bool,
 }
 
 pub(super) fn group(bundles: &[Bundle]) -> Vec<Group> {
@@ -39,6 +40,14 @@ pub(super) fn group(bundles: &[Bundle]) -> Vec<Group> {
         let nearest = groups.iter().map(|group| group.nearness(bundle)).max();
         for group in groups.iter_mut().filter(|group| Some(group.nearness(bundle)) == nearest) {
             group.add(bundle);
+        }
+    }
+    // Settings in a namespace of their own are those of an installation that is out of sight.
+    for bundle in bundles {
+        for namespace in bundle.objects.iter().filter(|it| is_settings(it)).map(Node::namespace) {
+            if !groups.iter().any(|group| compatible(group.namespace.as_deref(), namespace)) {
+                groups.push(Group::new(bundle, Method::Manifests, namespace).joined_by(bundle));
+            }
         }
     }
     groups
@@ -109,6 +118,7 @@ impl Group {
             resource: None,
             reverted: Vec::new(),
             folder: bundle.folder.clone(),
+            has_route: false,
         }
     }
 
@@ -117,17 +127,26 @@ impl Group {
         self
     }
 
+    pub fn is_on_openshift(&self) -> bool {
+        let config_maps = self.objects.iter().filter(|object| object.kind() == "ConfigMap");
+        let namespace =
+            self.namespace.as_deref().or(config_maps.filter_map(Node::namespace).next());
+        self.has_route || namespace.is_some_and(|name| name.starts_with("openshift-"))
+    }
+
     fn add(&mut self, bundle: &Bundle) {
         for object in &bundle.objects {
+            // Knative has a kind of the same name.
+            self.has_route |=
+                object.kind() == "Route" && !object.get("apiVersion").mentions("knative");
             if !compatible(self.namespace.as_deref(), object.namespace()) {
                 continue;
             }
-            let is_settings = object.kind() == "ConfigMap"
-                && matches!(object.name(), "argocd-cm" | "argocd-cmd-params-cm");
             match &self.resource {
                 // A dump of the cluster repeats the resource in what the operator made of it.
-                Some(_) if is_operators(object) || Component::of(object).is_some() => {}
-                Some(_) if is_settings => self.reverted.push(object.clone()),
+                Some(resource)
+                    if is_made_by(resource, object) || Component::of(object).is_some() => {}
+                Some(_) if is_settings(object) => self.reverted.push(object.clone()),
                 _ => self.objects.push(object.clone()),
             }
         }
@@ -146,4 +165,13 @@ fn compatible(first: Option<&str>, second: Option<&str>) -> bool {
 
 fn is_operators(object: &Node) -> bool {
     object.at("metadata.ownerReferences").items().iter().any(|owner| owner.kind() == "ArgoCD")
+}
+
+fn is_made_by(resource: &Node, object: &Node) -> bool {
+    let manager = object.at("metadata.labels").get("app.kubernetes.io/managed-by");
+    is_operators(object) || manager.known() == Some(resource.name())
+}
+
+fn is_settings(object: &Node) -> bool {
+    object.kind() == "ConfigMap" && matches!(object.name(), "argocd-cm" | "argocd-cmd-params-cm")
 }

@@ -70,7 +70,8 @@ pub(crate) fn read(files: &Files) -> Contents {
         let documents = reader.file_documents(file);
         sops_rules.extend(documents.iter().flat_map(|d| d.get("creation_rules").items()).cloned());
         let objects = objects_in(&documents).into_iter().filter(|object| !is_plugin(object));
-        folders.entry(file.folder()).or_default().extend(objects);
+        let patches = documents.iter().filter_map(kustomize::bare_patch);
+        folders.entry(file.folder()).or_default().extend(objects.chain(patches));
         if documents.iter().any(is_plugin) {
             plugin_files.push(documents);
         }
@@ -125,13 +126,9 @@ impl Reader<'_> {
     }
 }
 
-/// The Kubernetes objects among documents, with the lists that `kubectl get` prints unpacked.
+/// The Kubernetes objects among documents.
 fn objects_in(documents: &[Node]) -> Vec<Node> {
-    let unpacked = documents.iter().flat_map(|document| match document.kind() {
-        kind if kind.ends_with("List") => document.get("items").items(),
-        _ => std::slice::from_ref(document),
-    });
-    unpacked.filter(|object| !object.kind().is_empty()).cloned().collect()
+    documents.iter().filter(|document| !document.kind().is_empty()).cloned().collect()
 }
 
 /// A ConfigMap that a tool writes from its settings.

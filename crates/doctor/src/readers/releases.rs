@@ -35,9 +35,6 @@ fn flux_release(reader: &Reader, release: &Node, folder: &str) -> Option<Bundle>
 fn source_values(reader: &Reader, source: &Node, folder: &str) -> Option<Values> {
     let (helm, chart) = (source.get("helm"), source.get("chart").text());
     let is_named = is_argo_cd(chart) || is_argo_cd(source.get("repoURL").text()) && helm.is_map();
-    if !is_named && !chart.is_empty() {
-        return None;
-    }
 
     let path = source.get("path").text();
     let own_values = find(reader, folder, &join(path, "values.yaml")).filter(|_| !path.is_empty());

@@ -11,8 +11,9 @@ use crate::source::{File, Files};
 /// Words that a file has if it can bear on a rule.
 static MAY_MATTER: LazyLock<Regex> = LazyLock::new(|| {
     words(
-        r"argocd|argo-cd|argoproj\.io|ArgoCD|ARGOCD_|onfigManagementPlugin|repoServer|repo-server
-        |repo\.server|kustomize\.buildOptions|route\.openshift\.io|creation_rules",
+        r#"argocd|argo-cd|argoproj\.io|ArgoCD|ARGOCD_|onfigManagementPlugin|repoServer|repo-server
+        |repo\.server|kustomize\.buildOptions|route\.openshift\.io|creation_rules
+        |openshift-gitops|[\s{"]cmp"?:"#,
     )
 });
 
@@ -20,7 +21,8 @@ static MAY_MATTER: LazyLock<Regex> = LazyLock::new(|| {
 static MATTERS: LazyLock<Regex> = LazyLock::new(|| {
     words(
         r"onfigManagementPlugin|repoServer|argocd-repo-server|argocd-server|argocd-cm|cmp-server
-        |repo[.-]server[.-]timeout|kustomize\.buildOptions|cmp:|plugin:|kind:\s*ArgoCD\s",
+        |repo[.-]server[.-]timeout|kustomize\.buildOptions|cmp:|plugin:|/argo-cd/
+        |(?m:^kind:\ *(ArgoCD|Application|ApplicationSet)\b)",
     )
 });
 
@@ -40,14 +42,18 @@ pub(super) fn may_matter(file: &File) -> bool {
 }
 
 pub(super) fn must_parse(file: &File) -> bool {
-    may_matter(file) && MATTERS.is_match(&file.text) && !is_template(file)
+    let is_argo_cds_kustomization = file.base_name().starts_with("kustomization.")
+        && file.text.lines().any(|line| line.trim() == "namespace: argocd");
+    may_matter(file)
+        && (MATTERS.is_match(&file.text) || is_argo_cds_kustomization)
+        && !is_template(file)
 }
 
-/// Whether the name allows YAML; standard input has no extension.
+/// Whether the name allows YAML. Standard input has no extension, but nor have README and its kind.
 fn is_yaml(file: &File) -> bool {
     match file.extension().to_ascii_lowercase().as_str() {
-        "yaml" | "yml" | "json" => true,
-        "" => !matches!(file.base_name(), "Dockerfile" | "Containerfile" | "Makefile"),
+        "yaml" | "yml" | "json" | "txt" => true,
+        "" => !file.base_name().starts_with(char::is_uppercase),
         _ => false,
     }
 }

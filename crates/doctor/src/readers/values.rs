@@ -92,8 +92,6 @@ fn set_at(tree: &Node, steps: &[Step], at: &Span, value: Node) -> Node {
             Node::list(items, tree.span.clone())
         }
     };
-    if changed.span.file.is_none() {
-        changed.span = at.clone();
-    }
+    changed.span = changed.span.or(at);
     changed
 }

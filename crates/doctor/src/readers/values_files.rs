@@ -57,18 +57,44 @@ fn collect<'a>(reader: &Reader, candidates: &'a [Rc<File>]) -> BTreeMap<&'a str,
         folders.entry(file.folder()).or_default();
     }
     for (file, tree) in &documents {
-        // A file with only `server.ingress`, say, could be any chart's but for its neighbours.
-        let is_fragment = file.base_name().contains("values") && tree.kind().is_empty();
-        let values = chart_values(tree).or(is_fragment.then_some(tree));
+        let values = chart_values(tree).or(is_fragment(file, tree).then_some(tree));
         let (Some(values), Some(folder)) = (values, folders.get_mut(file.folder())) else {
             continue;
         };
         let stem = file.base_name().rsplit_once('.').map_or("", |(stem, _)| stem);
         let mut words = stem.split(['-', '_', '.']).filter(|word| *word != "values");
-        let is_base = words.all(|word| is_base_name(word) || word.starts_with("argo"));
+        let is_base = words.all(|word| {
+            is_base_name(word)
+                || word.starts_with("argo")
+                || word == "cd"
+                || word.parse::<u8>().is_ok()
+        });
         if is_base { &mut folder.bases } else { &mut folder.overlays }.push(values.clone());
     }
     folders
+}
+
+/// Whether a file with only `server.ingress`, say, belongs with the argo-cd values beside it.
+/// `vault-values.yaml` may have the same keys, but says whose they are.
+fn is_fragment(file: &File, tree: &Node) -> bool {
+    let sections = [
+        "applicationSet",
+        "configs",
+        "controller",
+        "crds",
+        "dex",
+        "extraObjects",
+        "global",
+        "notifications",
+        "openshift",
+        "redis",
+        "redis-ha",
+        "server",
+    ];
+    let owner = file.base_name().split_once("values").map_or("", |(owner, _)| owner);
+    let has_only_sections = tree.pairs().iter().all(|(key, _)| sections.contains(&key.text()));
+    let is_values = tree.is_map() || tree.is_unknown() && file.base_name().contains("values");
+    is_values && has_only_sections && (owner.is_empty() || owner.contains("argo"))
 }
 
 fn is_base_name(name: &str) -> bool {

@@ -125,7 +125,7 @@ impl<'a> Decrypter<'a> {
 
         let Some(evidence) = &self.evidence else { return };
         let has_age_key = !self.key_paths.is_empty() || has_inline_key;
-        let pgp_key = self.pod.containers().flat_map(|it| &it.mounts).find(|it| holds_pgp_key(it));
+        let pgp_key = self.pod.containers().find_map(pgp_key_mount);
         match pgp_key.filter(|_| !self.is_outrigger && !has_age_key) {
             Some(mount) if !self.has_keyring() => {
                 let message =
@@ -216,10 +216,16 @@ fn key_paths(container: &Container) -> Vec<Node> {
     paths
 }
 
-fn holds_pgp_key(mount: &Mount) -> bool {
-    let files = mount.files.iter().flatten().map(|file| &file.path);
-    let mut names = files.chain([&mount.path, &mount.sub_path]);
-    mount.source != Source::BuiltIn && names.any(|it| it.ends_with(".asc") || it.ends_with(".gpg"))
+fn pgp_key_mount(container: &Container) -> Option<&Mount> {
+    let words = container.command.script().commands().flat_map(|call| &call.words);
+    let imported =
+        words.map(|word| &word.text).filter(|_| imports(&container.command).next().is_some());
+    let files = container.files().map(|file| &file.path);
+    let mut paths = files.chain(container.mounts.iter().map(|mount| &mount.path)).chain(imported);
+    let is_key = |path: &str| path.ends_with(".asc") || path.ends_with(".gpg");
+    let holder =
+        |path: &String| container.mount_at(path).filter(|it| is_key(path) || is_key(&it.sub_path));
+    paths.find_map(|path| holder(path).filter(|mount| mount.source != Source::BuiltIn))
 }
 
 /// Any Secret may be a key unless its name tells otherwise; another volume only if its name says so.

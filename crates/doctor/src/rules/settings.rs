@@ -32,10 +32,11 @@ pub(super) fn check(model: &Model, faults: &mut Faults) {
             faults.add(&LEGACY_PLUGINS, &key.span, "Argo CD 2.8 and later ignore these plugins");
         }
         let Some(resource) = &installation.resource else { continue };
-        for object in installation.reverted.iter().filter(|it| !it.get("data").pairs().is_empty()) {
+        for object in &installation.reverted {
+            let Some((first_key, _)) = object.get("data").pairs().first() else { continue };
             let name = object.at("metadata.name");
             let message = format!("the operator overwrites the data of {}", name.text());
-            let fault = faults.add(&OPERATOR_REVERTS, &name.span, message);
+            let fault = faults.add(&OPERATOR_REVERTS, &name.span.or(&first_key.span), message);
             fault.see(resource, "this resource owns the ConfigMap");
             if name.text() == "argocd-cmd-params-cm" {
                 fault.fix("set the matching variables in the `env` of the resource's components");

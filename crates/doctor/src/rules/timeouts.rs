@@ -107,6 +107,7 @@ impl Caller {
             );
             values.extend(container.command.flags(FLAG));
             values.reverse();
+            values.extend(container.command.words.iter().filter(|it| !it.is_literal()).cloned());
             values.push(container.value(self.variable).clone());
         }
         values.push(installation.param(self.key).clone());
@@ -209,7 +210,7 @@ fn check_agreement(it: &Installation, server: &Timeout, controller: &Timeout, fa
     let (first, second) = (describe(server.seconds), describe(controller.seconds));
     let message =
         format!("the API server waits {first} for the repo-server, the controller {second}");
-    let at = if server.at.file.is_some() { &server.at } else { &controller.at };
+    let at = &server.at.or(&controller.at);
     let fault = faults.add(&MISMATCH, at, message);
     if *at != controller.at {
         fault.see(&controller.at, "the controller's timeout");

@@ -133,12 +133,13 @@ fn check_container(model: &Model, pod: &Pod, sidecar: &Sidecar, faults: &mut Fau
         None => container.mounts.iter().any(|mount| mount.path.ends_with(VAULT_PLUGIN)),
     };
     let is_needed = |name: &str| {
-        plugins().flat_map(Plugin::inputs).any(|it| it.name() == name && !it.is_provided())
+        let is_wanted = |it: &Input| !it.is_provided() || name.starts_with(ENV_PREFIX);
+        plugins().flat_map(Plugin::inputs).any(|it| it.name() == name && is_wanted(&it))
             || needs_vault_settings && is_vault_setting(name)
     };
     let stranded: Vec<_> = (pod.main.variables.iter().map(|(name, _)| name))
         .filter(|it| is_needed(it.text()) && !container.may_define(it.text()))
-        .filter(|it| !is_set_by_application(it.text()))
+        .filter(|it| !is_set_by_application(it.text().trim_start_matches(ENV_PREFIX)))
         .collect();
 
     let has_no_settings = !container.may_define("AVP_TYPE") && !is_set_by_application("AVP_TYPE");

@@ -44,7 +44,7 @@ impl Node {
             };
             set(&mut pairs, key.clone(), merged);
         }
-        Node::map(pairs, somewhere(&self.span, &upper.span))
+        Node::map(pairs, self.span.or(&upper.span))
     }
 
     /// Whether both trees set the same thing, to different values.
@@ -64,15 +64,11 @@ fn set(pairs: &mut Vec<(Node, Node)>, key: Node, value: Node) {
     match pairs.iter_mut().find(|(name, _)| name.text() == key.text()) {
         _ if value.is_null() => pairs.retain(|(name, _)| name.text() != key.text()),
         Some((name, old)) => {
-            name.span = somewhere(&key.span, &name.span);
+            name.span = key.span.or(&name.span);
             *old = value;
         }
         None => pairs.push((key, value)),
     }
-}
-
-fn somewhere(first: &Span, second: &Span) -> Span {
-    if first.file.is_some() { first } else { second }.clone()
 }
 
 /// The field that identifies an item, for the lists of a pod that we read.

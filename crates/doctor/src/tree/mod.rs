@@ -14,7 +14,7 @@ use crate::source::Span;
 
 /// Trees share their parts, so a small input can describe a huge one. Past these bounds a node is
 /// unknown, which keeps every walk short and every recursion shallow.
-const MAX_WEIGHT: usize = 64 << 20;
+const MAX_WEIGHT: usize = 8 << 20;
 const MAX_DEPTH: usize = 96;
 const NODE_WEIGHT: usize = 16;
 

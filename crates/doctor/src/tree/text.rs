@@ -177,7 +177,10 @@ fn align(text: &str, written: &str) -> Vec<usize> {
 impl Node {
     /// A whole file as one string.
     pub fn of_file(file: &Rc<File>) -> Node {
-        Node::string(&file.text, Span::new(file, 0..file.text.len()))
+        // A dump of a cluster may pass the bound on one node, though none of its objects does.
+        let (value, span) =
+            (Value::Text(Text::new(&file.text, false)), Span::new(file, 0..file.text.len()));
+        Node { value, span, weight: file.text.len(), depth: 0 }
     }
 
     /// The place of some bytes of the text.

@@ -29,7 +29,7 @@ impl Node {
             Err(error) => return Err(self.unreadable(&error)),
         };
         let converter = Converter { text: self.text(), locator: Locator::new(self) };
-        let documents = documents.iter().map(|document| converter.convert(document));
+        let documents = documents.iter().flat_map(unpacked).map(|it| converter.convert(it));
         Ok(documents.filter(|document| !document.is_null()).collect())
     }
 
@@ -53,6 +53,15 @@ impl Node {
             cause: error.kind().to_string(),
             hint: error.kind().hint(),
         }
+    }
+}
+
+/// The objects of a list as `kubectl get` prints it; any other document itself.
+fn unpacked(document: &syntax::Node) -> &[syntax::Node] {
+    let kind = document.get("kind").and_then(syntax::Node::as_str).unwrap_or_default();
+    match document.get("items") {
+        Some(items) if kind.ends_with("List") => items.items(),
+        _ => std::slice::from_ref(document),
     }
 }
 

@@ -1,7 +1,7 @@
 //! `configMapGenerator` and `secretGenerator`.
 
 use crate::readers::{Bundle, Reader};
-use crate::source::base_name;
+use crate::source::{Span, base_name};
 use crate::tree::{Lists, Node};
 
 pub(super) fn apply(reader: &Reader, folder: &str, kustomization: &Node, bundle: &mut Bundle) {
@@ -42,7 +42,7 @@ fn data(reader: &Reader, folder: &str, generator: &Node) -> Node {
         };
         let mut start = 0;
         for line in file.text.split_inclusive('\n') {
-            let span = crate::source::Span::new(&file, start..start + line.trim_end().len());
+            let span = Span::new(&file, start..start + line.trim_end().len());
             start += line.len();
             if !line.trim_start().starts_with('#') {
                 pairs.extend(pair(&Node::string(line.trim(), span)));

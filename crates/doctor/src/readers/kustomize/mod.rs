@@ -7,11 +7,12 @@ mod patches;
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
+pub(super) use self::patches::bare_patch;
 use super::chart::is_argo_cd;
 use super::values::Values;
-use super::{Bundle, Reader, objects_in, relevance};
+use super::{Bundle, Reader, objects_in};
 use crate::model::{Method, is_plugin};
-use crate::source::{File, ancestors, join};
+use crate::source::{File, ancestors, base_name, join};
 use crate::tree::Node;
 
 const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
@@ -61,12 +62,7 @@ fn relevant(reader: &Reader, candidates: &[Rc<File>]) -> Vec<Rc<File>> {
 }
 
 fn parse(reader: &Reader, file: &Rc<File>) -> Node {
-    let documents = if relevance::may_matter(file) {
-        reader.documents(&Node::of_file(file))
-    } else {
-        reader.file_documents(file)
-    };
-    documents.into_iter().next().unwrap_or_default()
+    reader.file_documents(file).into_iter().next().unwrap_or_default()
 }
 
 fn entries(kustomization: &Node) -> impl Iterator<Item = &Node> {
@@ -163,8 +159,9 @@ impl Build<'_> {
 fn is_stock_install(entry: &str) -> bool {
     let is_argo_cd = entry.contains("argo-cd") || entry.contains("argocd");
     let is_other = ["crds", "image-updater", "operator", "notifications"];
-    entry == "install.yaml"
-        || is_argo_cd && entry.contains("install") && !is_other.iter().any(|it| entry.contains(it))
+    let is_install = entry.contains("install") || entry.contains("/manifests/");
+    base_name(entry) == "install.yaml" && !entry.contains("://")
+        || is_argo_cd && is_install && !is_other.iter().any(|word| entry.contains(word))
 }
 
 impl Bundle {

@@ -3,7 +3,7 @@
 use regex::Regex;
 
 use super::json_patch;
-use crate::model::{Component, Method, UPSTREAM_IMAGE};
+use crate::model::{Component, Image, Method, UPSTREAM_IMAGE};
 use crate::readers::{Bundle, Reader, concat, config_map, deployment};
 use crate::tree::{Lists, Node};
 
@@ -29,6 +29,20 @@ pub(super) fn stock_object(name: &str) -> Option<Node> {
     };
     let pod = [("containers", container(name)), ("initContainers", container("copyutil"))];
     Some(deployment(name, Node::object(pod)))
+}
+
+/// The repo-server as `kubectl patch --patch-file` leaves it, if the document adds a sidecar to
+/// an object that it does not name.
+pub(in crate::readers) fn bare_patch(document: &Node) -> Option<Node> {
+    let is_strategic = document.kind().is_empty() && document.at("spec.template.spec").is_map();
+    let is_pods = |operation: &Node| operation.get("path").text().starts_with("/spec/template/");
+    let is_patch = is_strategic || document.items().iter().any(is_pods);
+    let stock = (is_patch && document.mentions("cmp-server"))
+        .then(|| stock_object("argocd-repo-server"))??;
+    Some(match is_strategic {
+        true => stock.merged(document, Lists::Strategic),
+        false => json_patch::apply(&stock, document),
+    })
 }
 
 pub(super) fn apply(reader: &Reader, folder: &str, kustomization: &Node, bundle: &mut Bundle) {
@@ -133,7 +147,7 @@ pub(super) fn with_images(object: &Node, images: &Node) -> Node {
         return object.clone();
     }
     let retag = |container: &Node| {
-        let old = crate::model::Image::new(container.get("image"));
+        let old = Image::new(container.get("image"));
         let is_its = |image: &&Node| image.get("name").text() == old.repository();
         let Some(change) = images.items().iter().find(is_its) else { return container.clone() };
         let name = change.get("newName").known().unwrap_or(old.repository());

@@ -54,6 +54,11 @@ impl<'a> Module<'a> {
         Self { reader, folder, definitions, evaluated, depth, steps }
     }
 
+    pub fn locals(&self) -> Vec<Node> {
+        let references = self.definitions.keys().filter(|it| it.starts_with("local."));
+        references.filter_map(|reference| self.resolve(reference.clone())).collect()
+    }
+
     fn resolve(&self, reference: String) -> Option<Node> {
         if let Some(value) = self.evaluated.borrow().get(&reference) {
             return Some(value.clone());

@@ -10,7 +10,7 @@ use std::rc::Rc;
 use hcl_edit::structure::{Block, Body};
 
 use self::evaluate::{Module, Scope};
-use super::chart::is_argo_cd;
+use super::chart::{chart_values, is_argo_cd};
 use super::values::Values;
 use super::{Bundle, Reader, config_map, objects_in, relevance};
 use crate::source::{File, Span};
@@ -45,8 +45,24 @@ fn read_module(reader: &Reader, folder: &str, files: &[&Rc<File>]) -> Vec<Bundle
             }
         }
     }
+    if bundles.iter().all(|release| release.is_partial) {
+        bundles.extend(values_in_locals(&module));
+    }
     bundles.push(manifests);
     bundles
+}
+
+/// Values that reach their release by a way that we cannot follow, such as a provider's merge.
+fn values_in_locals(module: &Module) -> Vec<Bundle> {
+    let locals = module.locals();
+    let trees = locals.iter().flat_map(Node::each).filter(|tree| chart_values(tree).is_some());
+    let render = |tree: &Node| {
+        let mut values = Values::default();
+        values.layer(tree.each());
+        values.miss_layer();
+        values.render(module.reader, module.folder, Node::NULL)
+    };
+    trees.map(render).collect()
 }
 
 fn parse(reader: &Reader, file: &Rc<File>) -> Option<Body> {
@@ -71,12 +87,6 @@ fn release(scope: &Scope, block: &Block) -> Option<Bundle> {
     let (reader, body) = (scope.module.reader, &block.body);
     let chart = scope.attribute(body, "chart");
     let is_named = is_argo_cd(chart.text());
-    // A wrapper chart has any name, but a path; so has a chart that a variable names.
-    if !is_named && chart.known().is_some_and(|name| !name.contains('/') && !name.contains("argo"))
-    {
-        return None;
-    }
-
     let mut values = Values::default();
     if let Some(own) = reader.include(scope.module.folder, &format!("{}/values.yaml", chart.text()))
     {
@@ -93,6 +103,7 @@ fn release(scope: &Scope, block: &Block) -> Option<Bundle> {
         }
     }
     let namespace = scope.attribute(body, "namespace");
+    // A wrapper chart may have any name.
     (is_named || values.are_of_argo_cd())
         .then(|| values.render(reader, scope.module.folder, &namespace))
 }
