@@ -46,7 +46,7 @@ const USER: Rule = Rule {
 const MEMORY: Rule = Rule {
     id: "sidecar-memory",
     severity: Severity::Warning,
-    trigger: "A sidecar's memory limit is under 256Mi. No limit is no finding.",
+    trigger: "A sidecar's memory limit is under 256Mi.",
     symptom: "`error reading from server: EOF` when the sidecar is killed in mid-request",
     fix: "raise the limit to 512Mi or more",
 };

@@ -1,7 +1,6 @@
 //! Changed copies of a tree: one value set, or another tree laid over it.
 
 use super::{Node, Value};
-use crate::source::Span;
 
 /// What a list in the upper tree does to the one below.
 #[derive(Clone, Copy, PartialEq)]
