@@ -1,0 +1,1 @@
+//! The folders that an application depends on.

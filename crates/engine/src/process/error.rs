@@ -1,0 +1,161 @@
+//! The ways a program fails, each with its usual cause.
+
+use std::fmt;
+use std::io;
+
+use super::memory::{Usage, Victim};
+use crate::request::Interrupted;
+use crate::units::Bytes;
+
+/// Opens each line that a program wrote. Such lines go to the user and never to the log.
+pub(crate) const EXCERPT_MARK: &str = "  | ";
+
+const MORE_MEMORY: &str = "raise the sidecar's memory limit, or lower --max-concurrent.";
+const RUN_BIT: &str = "files from the repository lose their run bit: set `preserveFileMode: true` in plugin.yaml \
+                       (and commit the script as executable), or run it as `sh SCRIPT`.";
+
+/// A program did not do its job.
+#[derive(Debug, thiserror::Error)]
+pub struct RunError {
+    /// The program, as the operator wrote it.
+    pub command: String,
+    /// What became of it.
+    pub ending: Ending,
+    /// The end of its stderr, with the request's secret values taken out.
+    pub stderr: String,
+}
+
+/// What became of a program.
+#[derive(Debug)]
+pub enum Ending {
+    /// No folder of this PATH has it.
+    NotOnPath(String),
+    /// The path that names it does not exist.
+    NoSuchFile,
+    /// It exists, but its `#!` line or its loader does not.
+    NoInterpreter,
+    /// It lacks the run bit.
+    NotExecutable,
+    /// It could not be started or followed for another reason.
+    NotStarted(io::Error),
+    /// It exited with this status, which is not 0.
+    Status(i32),
+    /// It was ended by SIGKILL, and not by us.
+    Killed(Option<Usage>),
+    /// It was ended by another signal.
+    Signalled(i32),
+    /// We ended one of its processes to save the container.
+    OutOfMemory(Victim),
+    /// It printed more than this limit.
+    TooMuchOutput(u64),
+    /// The call ended while it ran.
+    Interrupted(Interrupted),
+    /// It had exited, but the call ended while its output was still open.
+    OutputHeld(Interrupted),
+}
+
+impl fmt::Display for RunError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "`{}` {}", self.command, self.ending)?;
+        f.write_str(if self.stderr.is_empty() { "." } else { ":" })?;
+        self.stderr.lines().try_for_each(|line| write!(f, "\n{EXCERPT_MARK}{line}"))?;
+        self.hint().map_or(Ok(()), |hint| write!(f, "\nhint: {hint}"))
+    }
+}
+
+impl fmt::Display for Ending {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::NotOnPath(path) => {
+                write!(f, "cannot run: the program was not found on the sidecar's PATH ({path})")
+            }
+            Self::NoSuchFile => f.write_str("cannot run: the program was not found at that path"),
+            Self::NoInterpreter => {
+                f.write_str("cannot run: the file exists, but its interpreter was not found")
+            }
+            Self::NotExecutable => {
+                f.write_str("cannot run: permission denied, as the file is not executable")
+            }
+            Self::NotStarted(error) => write!(f, "cannot run: {error}"),
+            Self::Status(126) => {
+                f.write_str("failed with exit status 126: a script that it calls is not executable")
+            }
+            Self::Status(127) => {
+                f.write_str("failed with exit status 127: a program that it calls was not found")
+            }
+            Self::Status(status) => write!(f, "failed with exit status {status}"),
+            Self::Killed(usage) => {
+                f.write_str("was ended by SIGKILL; the sidecar's memory limit is the usual cause")?;
+                usage.map_or(Ok(()), |usage| write!(f, " ({usage})"))
+            }
+            Self::Signalled(signal) => write!(f, "was ended by signal {signal}"),
+            Self::OutOfMemory(Victim { name, resident_bytes, usage }) => write!(
+                f,
+                "was ended because the sidecar was about to run out of memory ({usage}) \
+                 and `{name}` was its largest child, at {}",
+                Bytes(*resident_bytes)
+            ),
+            Self::TooMuchOutput(limit) => {
+                write!(f, "printed more than {}, the limit of --max-output-bytes", Bytes(*limit))
+            }
+            Self::Interrupted(why) => write!(f, "was still running when {why}"),
+            Self::OutputHeld(why) => write!(
+                f,
+                "exited, but a background process that it started held stdout open until {why}"
+            ),
+        }
+    }
+}
+
+impl RunError {
+    fn hint(&self) -> Option<&'static str> {
+        Some(match self.ending {
+            Ending::NotOnPath(_) | Ending::Status(127) => {
+                "the sidecar has none of the repo-server's tools: add the program to its image, or mount it on its PATH."
+            }
+            Ending::NoSuchFile => {
+                "a relative path starts at the application's folder; an absolute one must be in the sidecar."
+            }
+            Ending::NoInterpreter => "check the script's #! line, also for a Windows line ending.",
+            Ending::NotExecutable | Ending::Status(126) => RUN_BIT,
+            Ending::NotStarted(_) => {
+                "a script needs a #! line, and a binary must be built for this machine."
+            }
+            Ending::Status(_) | Ending::Signalled(_) => {
+                "`outrigger render` repeats this on your own machine. After the fix, hard-refresh: Argo CD caches errors."
+            }
+            Ending::Killed(_) | Ending::OutOfMemory(_) => MORE_MEMORY,
+            Ending::TooMuchOutput(_) => {
+                "split the application, or raise that flag and ARGOCD_GRPC_MAX_SIZE_MB together."
+            }
+            Ending::OutputHeld(_) => {
+                "redirect the background process: `PROGRAM >/dev/null 2>&1 &`."
+            }
+            Ending::Interrupted(_) => return None,
+        })
+    }
+}
+
+/// The last lines of a program's stderr, short enough for the Argo CD UI.
+pub(crate) fn excerpt(stderr: &str) -> String {
+    const LINES: usize = 15;
+    // kustomize nests its causes in one long line, with the first at the end.
+    const HEAD: usize = 300;
+    const TAIL: usize = 700;
+    let lines: Vec<&str> =
+        stderr.lines().map(str::trim_end).filter(|line| !line.is_empty()).collect();
+    let shortened = lines[lines.len().saturating_sub(LINES)..].iter().map(|line| {
+        match line.len().checked_sub(TAIL) {
+            Some(cut) if cut > HEAD => {
+                format!(
+                    "{} ... {}",
+                    &line[..line.floor_char_boundary(HEAD)],
+                    &line[line.ceil_char_boundary(cut)..]
+                )
+            }
+            _ => (*line).to_owned(),
+        }
+    });
+    let printable = |line: String| line.replace(|c: char| c.is_control() && c != '\t', " ");
+    shortened.map(printable).collect::<Vec<_>>().join("\n")
+}

@@ -1,0 +1,23 @@
+//! Programs that a call runs, and everything that they start.
+//!
+//! Each program gets a supervisor: this binary again, as the adopter of the program's orphans. So
+//! every process is known to belong to one call, even one that left its group, and all of them end
+//! with that call, even if the sidecar itself is killed.
+
+mod error;
+mod memory;
+mod program;
+mod run;
+mod sandbox;
+pub mod supervisor;
+mod table;
+mod wire;
+
+pub(crate) use error::{EXCERPT_MARK, excerpt};
+pub use error::{Ending, RunError};
+pub(crate) use memory::MemoryWatch;
+pub use memory::own_cgroup;
+pub(crate) use program::{Program, find_program};
+pub(crate) use run::Processes;
+pub(crate) use sandbox::Sandbox;
+pub use sandbox::confinement_level;

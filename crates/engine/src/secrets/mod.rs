@@ -1,0 +1,8 @@
+//! Keys, and the secret values that they open.
+
+pub mod decrypt;
+mod places;
+mod values;
+
+pub(crate) use places::{names_a_secret, secret_places};
+pub use values::SecretValues;

@@ -1,0 +1,103 @@
+//! A snapshot of a folder on disk, for `render` and `paths`.
+
+use std::collections::HashSet;
+use std::ffi::OsStr;
+use std::io;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use super::{Body, Contents, Index, RepoPath, Snapshot, SnapshotError};
+
+impl Snapshot {
+    /// The working tree at `root`, less what git ignores and so would never reach Argo CD.
+    /// The application's folder `app` is kept even if it is ignored.
+    pub fn of_checkout(root: &Path, app: &RepoPath) -> Result<Self, SnapshotError> {
+        let mut ignored = ignored_by_git(root);
+        if ignored.iter().any(|path| app.as_path().starts_with(path)) {
+            ignored.retain(|path| {
+                !app.as_path().starts_with(path) && !path.starts_with(app.as_path())
+            });
+        }
+        Self::of_folder(root, &ignored)
+    }
+
+    pub(crate) fn of_folder(
+        root: &Path,
+        left_out: &HashSet<PathBuf>,
+    ) -> Result<Self, SnapshotError> {
+        let (mut index, mut bytes) = (Index::new(), 0);
+        // Last in, first out, to visit entries in the order that the repo-server packs them.
+        let mut pending = vec![PathBuf::new()];
+        while let Some(name) = pending.pop() {
+            let path = root.join(&name);
+            let unreadable = |source| SnapshotError::Checkout { path: path.clone(), source };
+            let metadata = match path.symlink_metadata() {
+                // A build or git's own upkeep may remove a file while we look.
+                Err(error) if error.kind() == io::ErrorKind::NotFound && path != root => continue,
+                other => other.map_err(unreadable)?,
+            };
+            let body = if metadata.is_dir() {
+                let children = children_last_first(&path).map_err(unreadable)?;
+                pending.extend(
+                    children
+                        .iter()
+                        .map(|child| name.join(child))
+                        .filter(|child| !left_out.contains(child)),
+                );
+                Body::Folder(Vec::new())
+            } else if metadata.is_symlink() {
+                Body::Link(path.read_link().map_err(unreadable)?.into())
+            } else if metadata.is_file() {
+                bytes += metadata.len();
+                Body::File { offset: 0, size: metadata.len() }
+            } else {
+                continue;
+            };
+            let mode = metadata.permissions().mode();
+            index
+                .insert(&name, mode, body)
+                .map_err(|reason| SnapshotError::Entry { path: name.clone(), reason })?;
+        }
+        Ok(Self::new(index, Contents::Checkout(root.to_owned()), bytes))
+    }
+}
+
+fn children_last_first(folder: &Path) -> io::Result<Vec<std::ffi::OsString>> {
+    let mut names =
+        folder.read_dir()?.map(|entry| Ok(entry?.file_name())).collect::<io::Result<Vec<_>>>()?;
+    names.sort_unstable_by(|a, b| b.cmp(a));
+    Ok(names)
+}
+
+/// Only git knows which ignored files are tracked all the same. Without git, nothing is left out.
+fn ignored_by_git(root: &Path) -> HashSet<PathBuf> {
+    if !root.join(".git").exists() {
+        return HashSet::new();
+    }
+    let listing = Command::new("git")
+        .args([
+            "-c",
+            "core.fsmonitor=false",
+            "ls-files",
+            "-z",
+            "--others",
+            "--ignored",
+            "--exclude-standard",
+        ])
+        .arg("--directory")
+        .current_dir(root)
+        .stdin(Stdio::null())
+        .output();
+    let listed = listing
+        .ok()
+        .filter(|output| output.status.success())
+        .map(|output| output.stdout)
+        .unwrap_or_default();
+    listed
+        .split(|&byte| byte == 0)
+        .filter(|name| !name.is_empty())
+        .map(|name| OsStr::from_bytes(name).into())
+        .collect()
+}

@@ -1,0 +1,195 @@
+//! `directory`: the folder's own manifests. Skipping one would prune it, so doubt is an error.
+
+use std::ffi::OsStr;
+use std::path::Path;
+
+use globset::{GlobBuilder, GlobMatcher};
+use memchr::memmem;
+use outrigger_config::Parameter;
+use outrigger_config::steps::DirectoryOptions;
+
+use super::{Context, FileError, Kind, Piece, Stream, StreamError};
+use crate::request::Interrupted;
+use crate::secrets::decrypt;
+use crate::snapshot::RepoPath;
+use crate::units::Bytes;
+
+/// Argo CD's own way to leave a file out.
+const SKIP_MARKER: &[u8] = b"+argocd:skip-file-rendering";
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    File(#[from] FileError),
+    #[error(transparent)]
+    Decrypt(#[from] decrypt::Error),
+    #[error(transparent)]
+    Text(#[from] StreamError),
+    #[error(transparent)]
+    Interrupted(#[from] Interrupted),
+    #[error(
+        "{0} is Jsonnet, which a pipeline does not evaluate, and skipping it would prune its resources.\n\
+         hint: let Argo CD render this folder natively, or leave the file out with `exclude`."
+    )]
+    Jsonnet(RepoPath),
+    #[error(
+        "{0} is a manifest in a subfolder, but `recurse` is not set, and skipping it would prune its resources.\n\
+         hint: set `recurse`, as the step's option or the application's parameter: true reads subfolders, false skips them."
+    )]
+    Nested(RepoPath),
+    #[error(
+        "the parameter `recurse` is neither true nor false.\nhint: give it as `string: \"true\"` or `string: \"false\"`."
+    )]
+    Recurse,
+    #[error(
+        "`{option}` is not a valid pattern: {source}.\nhint: write it as in Argo CD, such as '{{*.yaml,base/*}}'."
+    )]
+    Pattern { option: &'static str, source: globset::Error },
+    #[error(
+        "the folder's manifests come to more than {}, the limit of --max-output-bytes.\n\
+         hint: leave files out with `exclude`, or split the application.",
+        Bytes(*.0)
+    )]
+    TooLarge(u64),
+}
+
+struct Reader<'a> {
+    context: &'a Context<'a>,
+    recurse: Option<bool>,
+    include: Option<GlobMatcher>,
+    exclude: Option<GlobMatcher>,
+    stream: Stream,
+    bytes: u64,
+}
+
+pub(super) fn run(context: &Context, options: &DirectoryOptions) -> Result<Stream, Error> {
+    let given = |name| {
+        context
+            .parameter(name)
+            .and_then(|parameter| parameter.string.as_deref())
+            .filter(|text| !text.is_empty())
+    };
+    let recurse =
+        given("recurse").map(|_| context.flag("recurse").ok_or(Error::Recurse)).transpose()?;
+    let mut reader = Reader {
+        context,
+        recurse: recurse.or(options.recurse),
+        include: pattern("include", given("include").or(options.include.as_deref()))?,
+        exclude: pattern("exclude", given("exclude").or(options.exclude.as_deref()))?,
+        stream: Stream::default(),
+        bytes: 0,
+    };
+    reader.folder(context.app(), Path::new(""))?;
+    Ok(reader.stream)
+}
+
+/// In Argo CD's dialect here, `*` crosses folders and `**` is no different.
+fn pattern(option: &'static str, text: Option<&str>) -> Result<Option<GlobMatcher>, Error> {
+    let Some(text) = text.filter(|text| !text.is_empty()) else { return Ok(None) };
+    let mut chars: Vec<char> = text.chars().collect();
+    chars.dedup_by(|next, previous| (*previous, *next) == ('*', '*'));
+    let text: String = chars.into_iter().collect();
+    let glob = GlobBuilder::new(&text).backslash_escape(true).empty_alternates(true).build();
+    Ok(Some(glob.map_err(|source| Error::Pattern { option, source })?.compile_matcher()))
+}
+
+impl Reader<'_> {
+    fn folder(&mut self, folder: &RepoPath, from_app: &Path) -> Result<(), Error> {
+        for (name, kind) in self.context.repository().list(folder)? {
+            self.context.deadline().check()?;
+            let (path, from_app) = (folder.child(&name), from_app.join(&name));
+            match kind {
+                _ if name.as_encoded_bytes().starts_with(b".") => {}
+                Kind::Folder if self.recurse == Some(false) => {}
+                Kind::Folder => self.folder(&path, &from_app)?,
+                Kind::File | Kind::Link if self.selects(&from_app) => {
+                    self.file(&path, &from_app)?
+                }
+                Kind::File | Kind::Link => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn selects(&self, from_app: &Path) -> bool {
+        matches!(
+            from_app.extension().and_then(OsStr::to_str),
+            Some("yaml" | "yml" | "json" | "jsonnet")
+        ) && self.include.as_ref().is_none_or(|include| include.is_match(from_app))
+            && !self.exclude.as_ref().is_some_and(|exclude| exclude.is_match(from_app))
+    }
+
+    fn file(&mut self, path: &RepoPath, from_app: &Path) -> Result<(), Error> {
+        let repository = self.context.repository();
+        let shown = repository.in_full(path);
+        let contents = match repository.read(path) {
+            // Argo CD does not enter a linked folder either.
+            Err(FileError::NotAFile(_)) => return Ok(()),
+            other => other?,
+        };
+        let text = decode(&contents, &shown)?;
+        let holds = |needle: &[u8]| memmem::find(&text, needle).is_some();
+        let is_jsonnet = from_app.extension() == Some("jsonnet".as_ref());
+        if holds(SKIP_MARKER) {
+            return Ok(());
+        }
+        if self.recurse.is_none() && from_app.iter().count() > 1 {
+            let is_manifest = is_jsonnet || (holds(b"apiVersion") && holds(b"kind"));
+            return if is_manifest { Err(Error::Nested(shown)) } else { Ok(()) };
+        }
+        if is_jsonnet {
+            return Err(Error::Jsonnet(shown));
+        }
+        let origin = shown.to_string();
+        let text = self
+            .context
+            .decryptor()
+            .decrypt_if_encrypted(&origin, &text)?
+            .map_or(text, |clear| clear.to_vec());
+        self.bytes += text.len() as u64;
+        let limit = self.context.limits().max_output_bytes;
+        if self.bytes > limit {
+            return Err(Error::TooLarge(limit));
+        }
+        self.stream.pieces.push(Piece { origin, text });
+        Ok(())
+    }
+}
+
+/// Argo CD reads a manifest with a byte order mark, or in UTF-16, as well.
+fn decode(contents: &[u8], path: &RepoPath) -> Result<Vec<u8>, StreamError> {
+    let text = outrigger_yaml::decode(contents)
+        .map_err(|source| StreamError::Unparsable { origin: path.to_string(), source })?;
+    Ok(text.trim_start_matches('\u{feff}').into())
+}
+
+pub(super) fn parameters(options: &DirectoryOptions) -> Vec<Parameter> {
+    let parameter = |name: &str, title: &str, tooltip: &str, default: Option<String>| Parameter {
+        name: name.to_owned(),
+        title: title.to_owned(),
+        tooltip: tooltip.to_owned(),
+        string: default.unwrap_or_default(),
+        ..Parameter::default()
+    };
+    let recurse = parameter(
+        "recurse",
+        "Recurse",
+        "Whether subfolders are read.",
+        options.recurse.map(|on| on.to_string()),
+    );
+    vec![
+        Parameter { item_type: "boolean".to_owned(), ..recurse },
+        parameter(
+            "include",
+            "Include",
+            "Only files that match this pattern are read.",
+            options.include.clone(),
+        ),
+        parameter(
+            "exclude",
+            "Exclude",
+            "Files that match this pattern are left out.",
+            options.exclude.clone(),
+        ),
+    ]
+}

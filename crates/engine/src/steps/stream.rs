@@ -1,0 +1,84 @@
+//! What flows from one step to the next: text, as in a pipe, that remembers where it came from.
+
+use outrigger_yaml::kube::{self, Manifest};
+use serde_json::Value;
+
+use super::Context;
+use crate::guards::Finding;
+
+#[derive(Default)]
+pub(crate) struct Stream {
+    pub pieces: Vec<Piece>,
+}
+
+/// One file, or one program's output: YAML documents or JSON values.
+pub(crate) struct Piece {
+    /// A path, or a phrase such as "kustomize's output".
+    pub origin: String,
+    pub text: Vec<u8>,
+}
+
+/// Text that is neither YAML nor JSON. It says where, and never quotes.
+#[derive(Debug, thiserror::Error)]
+#[allow(missing_docs, reason = "each message describes its variant")]
+pub enum StreamError {
+    #[error("cannot parse {origin}: {source}")]
+    Unparsable { origin: String, source: outrigger_yaml::Error },
+    #[error(
+        "the document at {0} is nested too deeply, or holds too large a number, to be changed by a step.\n\
+         hint: move that part into a string."
+    )]
+    Unrepresentable(String),
+}
+
+impl Stream {
+    pub fn of(origin: impl Into<String>, text: impl Into<Vec<u8>>) -> Self {
+        Self { pieces: vec![Piece { origin: origin.into(), text: text.into() }] }
+    }
+
+    /// Documents that a step has worked on, as YAML.
+    pub fn of_values(origin: impl Into<String>, values: &[Value]) -> Self {
+        Self::of(origin, values.iter().map(kube::to_yaml).collect::<Vec<_>>().join("---\n"))
+    }
+
+    /// Every document, parsed as Argo CD would.
+    pub fn values(&self, context: &Context) -> Result<Vec<Value>, StreamError> {
+        let mut values = Vec::new();
+        for piece in &self.pieces {
+            for manifest in piece.split(context)? {
+                let value = serde_json::from_str(&manifest.json);
+                values.push(
+                    value.map_err(|_| StreamError::Unrepresentable(piece.place(manifest.line)))?,
+                );
+            }
+        }
+        Ok(values)
+    }
+
+    /// All of it as one text, for a program. Several pieces are printed afresh, since JSON and YAML do not concatenate.
+    pub fn into_text(mut self, context: &Context) -> Result<Vec<u8>, StreamError> {
+        if self.pieces.len() > 1 {
+            self = Self::of_values("", &self.values(context)?);
+        }
+        Ok(self.pieces.pop().map(|piece| piece.text).unwrap_or_default())
+    }
+}
+
+impl Piece {
+    /// Its manifests. Text that the parser passes over is noted for the guards.
+    pub fn split(&self, context: &Context) -> Result<Vec<Manifest>, StreamError> {
+        let split = kube::split(&self.text, &context.limits().yaml)
+            .map_err(|source| StreamError::Unparsable { origin: self.origin.clone(), source })?;
+        for dropped in split.dropped {
+            context.note_dropped(Finding::DroppedText {
+                place: self.place(dropped.line),
+                reason: dropped.reason,
+            });
+        }
+        Ok(split.manifests)
+    }
+
+    pub fn place(&self, line: usize) -> String {
+        format!("line {line} of {}", self.origin)
+    }
+}
