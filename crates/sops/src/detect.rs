@@ -76,15 +76,16 @@ fn format_of_metadata(text: &str, documents: Option<&[Node]>) -> Option<Format> 
             Format::Yaml
         });
     }
-    let is_mac = |line: &str, name| {
-        line.split_once('=')
-            .is_some_and(|(key, value)| key.trim_end() == name && is_ciphertext(value.trim()))
+    let is_field = |line: &str| {
+        line.split_once('=').is_some_and(|(name, value)| match name.trim_end() {
+            "mac" => is_ciphertext(value.trim()),
+            name => name.contains("__list_") && name.ends_with("__map_enc"),
+        })
     };
-    if lines(text).any(|line| is_mac(line, "sops_mac")) {
+    if lines(text).filter_map(|line| line.strip_prefix("sops_")).any(is_field) {
         return Some(Format::Dotenv);
     }
-    let mut section = lines(text).skip_while(|line| line.trim_end() != "[sops]");
-    section.any(|line| is_mac(line, "mac")).then_some(Format::Ini)
+    lines(text).skip_while(|line| line.trim_end() != "[sops]").any(is_field).then_some(Format::Ini)
 }
 
 fn has_metadata(map: &Node) -> bool {

@@ -41,6 +41,12 @@ pub enum Error {
     #[error(transparent)]
     Limit(outrigger_yaml::Error),
 
+    /// The file nests deeper than any setting allows.
+    #[error(
+        "its nesting is deeper than the {0} levels that an encrypted file may have\nhint: flatten it"
+    )]
+    TooDeep(usize),
+
     /// The file was saved in a way that sops cannot read either.
     #[error(
         "it has {0}, which SOPS does not accept in this format\n\

@@ -4,14 +4,15 @@
 
 use std::collections::HashSet;
 
-use outrigger_yaml::Limits;
 use outrigger_yaml::v3::{self, Comments, Fidelity, Kind, Node, Scalar};
+use outrigger_yaml::{ErrorKind, Limits};
 
 use crate::tree::{Branch, Comment, Entry, Value};
 use crate::{Error, Printing};
 
 pub fn read(bytes: &[u8], limits: &Limits) -> Result<Vec<Branch>, Error> {
     let documents = v3::read(bytes, limits).map_err(|error| match error.kind() {
+        ErrorKind::TooDeep { limit: v3::MAX_DEPTH } => Error::TooDeep(v3::MAX_DEPTH),
         kind if kind.is_limit() => Error::Limit(error),
         kind => Error::malformed(format!("it is not valid YAML: line {}: {kind}", error.line())),
     })?;

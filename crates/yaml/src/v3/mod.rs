@@ -9,7 +9,7 @@ mod write;
 
 use std::rc::Rc;
 
-pub use read::read;
+pub use read::{MAX_DEPTH, read};
 pub use scalar::Scalar;
 pub use timestamp::Timestamp;
 pub use write::{Fidelity, write};

@@ -9,8 +9,13 @@ use super::{Comments, Document, Kind, Node, Scalar, is_break};
 use crate::syntax::{self, Style};
 use crate::{Error, ErrorKind, Limits};
 
-/// Reads every document of a stream, in UTF-8 or UTF-16.
+/// Nodes with comments are large, and are read and written by recursion.
+pub const MAX_DEPTH: usize = 200;
+
+/// Reads every document of a stream, in UTF-8 or UTF-16. Whatever `limits` allow, none may nest
+/// deeper than [`MAX_DEPTH`].
 pub fn read(bytes: &[u8], limits: &Limits) -> Result<Vec<Document>, Error> {
+    let limits = &Limits { max_depth: limits.max_depth.min(MAX_DEPTH), ..*limits };
     let text = crate::decode(bytes)?;
     let text = text.trim_start_matches('\u{FEFF}');
     let mut reader = Reader { cursor: Cursor::new(text), anchored: HashMap::new() };
