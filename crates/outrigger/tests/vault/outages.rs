@@ -1,0 +1,68 @@
+//! A store in trouble gives an error that says which trouble, and never part of a render.
+
+use std::sync::{Arc, Barrier, Mutex, mpsc};
+use std::time::Duration;
+
+use outrigger_testkit::argocd::Call;
+use outrigger_testkit::stores::{Mock, Response, Vault};
+
+use crate::support::*;
+
+/// Two documents, with a path each.
+fn two_secrets() -> String {
+    let mut second = secret("<path:secret/data/team-a/db#v>");
+    second["metadata"]["name"] = "second".into();
+    format!("{}\n{second}", secret(DB))
+}
+
+#[test]
+fn down_sealed_and_denying_are_told_apart() {
+    let bench = Bench::new();
+    bench.write("s.json", two_secrets());
+    let sealed = Vault::start();
+    sealed.seal();
+    bench.vault.allow("only-db", "secret/data/db");
+    let failing = Mock::start(|_| Response::new(502, "bad gateway"));
+    for (name, value, trouble) in [
+        ("VAULT_ADDR", failing.url(), "is down"),
+        ("VAULT_ADDR", sealed.url(), "is sealed"),
+        ("VAULT_TOKEN", bench.vault.token("only-db"), "denied"),
+    ] {
+        let runs = [bench.run(&["avp", "generate", "."]), bench.render("pipeline: [auto, vault]")];
+        for run in runs {
+            let run = run.env("VAULT_MAX_RETRIES", "0").env(name, &value);
+            let message = run.fails_saying(&["Vault", trouble]);
+            assert_eq!(message.matches(trouble).count(), 1, "{message}");
+        }
+    }
+}
+
+#[test]
+fn a_store_that_outlasts_the_deadline_is_called_slow() {
+    let bench = Bench::new();
+    let (_release, released) = mpsc::channel::<()>();
+    let (released, url) = (Mutex::new(released), bench.vault.url());
+    let stalling = Mock::start(move |request| {
+        if request.path().contains("team-a") {
+            let _ = released.lock().unwrap().recv();
+        }
+        request.send_to(&url).unwrap_or_else(|_| Response::new(502, ""))
+    });
+    let sidecar =
+        bench.sidecar("pipeline: [auto, vault]").env("VAULT_ADDR", stalling.url()).start();
+    let archive = bench.write("s.json", two_secrets()).archive();
+    let call = Call::new(&archive, APP).deadline(Duration::from_secs(6));
+    assert_says(&sidecar.named("p").generate(&call).error(), &["Vault", "slow"]);
+}
+
+#[test]
+fn paths_are_read_at_the_same_time() {
+    let bench = Bench::new();
+    let (both, url) = (Arc::new(Barrier::new(2)), bench.vault.url());
+    let waits_for_both = Mock::start(move |request| {
+        both.wait();
+        request.send_to(&url).unwrap()
+    });
+    let run = bench.generate("").stdin(two_secrets()).env("VAULT_ADDR", waits_for_both.url());
+    assert_eq!(run.env("VAULT_MAX_RETRIES", "0").documents().len(), 2);
+}
