@@ -9,4 +9,7 @@ use serde::Deserialize;
 pub struct KustomizeOptions {
     /// Whether `helmCharts` in a kustomization are inflated.
     pub enable_helm: bool,
+    /// Whether a kustomization may name files anywhere in the repository, not only in its own
+    /// folder. It takes the place of `--load-restrictor LoadRestrictionsNone`.
+    pub allow_files_outside_folder: bool,
 }
