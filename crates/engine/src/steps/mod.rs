@@ -4,11 +4,14 @@ mod context;
 mod directory;
 pub mod envsubst;
 mod exec;
+pub(crate) mod gojson;
 pub mod helm;
 mod inputs;
 pub mod kustomize;
 mod repository;
+pub(crate) mod stage;
 mod stream;
+mod tool;
 pub mod vault;
 
 use std::borrow::Cow;
@@ -18,13 +21,15 @@ pub(crate) use inputs::Inputs;
 use outrigger_config::{Parameter, Step};
 pub use repository::FileError;
 pub(crate) use repository::{Kind, Repository};
+pub use stage::StageError;
 pub use stream::StreamError;
 pub(crate) use stream::{Piece, Stream};
 
 /// The application parameter that lets a render be empty.
 pub(crate) const ALLOW_EMPTY: &str = "allow-empty";
 
-const KUSTOMIZATIONS: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
+pub(crate) const KUSTOMIZATIONS: [&str; 3] =
+    ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 
 /// Why a step failed.
 #[derive(Debug, thiserror::Error)]

@@ -1,13 +1,83 @@
 //! `outrigger paths`.
 
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use crate::failure::Failure;
+use outrigger_engine::{RepoPath, paths};
+
+use crate::failure::{Failure, print, warn};
 
 /// Print an application's value for the manifest-generate-paths annotation
+///
+/// The value lists each folder that the application depends on and no other: bases, components,
+/// generator inputs, local charts and values files. It needs no key, no network and no other program.
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(
+    after_help = "Example:\n  outrigger paths apps/web/prod\n  outrigger paths --check argocd/web.yaml"
+)]
+pub struct Args {
+    /// The application's folder
+    #[arg(required_unless_present = "check", value_hint = clap::ValueHint::DirPath)]
+    app_dir: Option<PathBuf>,
+    /// The repository's root [default: the enclosing git root]
+    #[arg(long, value_name = "DIR", value_hint = clap::ValueHint::DirPath)]
+    repo: Option<PathBuf>,
+    /// An entry of the application's `values-files`; may be repeated
+    #[arg(long, value_name = "PATH")]
+    values: Vec<String>,
+    /// Exit 1 if the annotation of an Application in these files misses a dependency
+    #[arg(long, num_args = 1.., value_name = "APPLICATION.yaml", conflicts_with_all = ["app_dir", "values"])]
+    check: Vec<PathBuf>,
+}
 
-pub fn run(_: Args) -> Result<ExitCode, Failure> {
-    Err(Failure::usage("`paths` is not built yet"))
+pub fn run(Args { app_dir, repo, values, check }: Args) -> Result<ExitCode, Failure> {
+    if let Some(app_dir) = app_dir {
+        let (root, app) = locate(&app_dir, repo.as_deref())?;
+        return print(paths::annotation(&root, &app, &values)? + "\n");
+    }
+    let root = match repo {
+        Some(root) => root,
+        None => locate(Path::new("."), None)?.0,
+    };
+    let mut failures = Vec::new();
+    for file in &check {
+        let outcome = match std::fs::read(file) {
+            Ok(manifests) => paths::check(&root, &manifests).map_err(|error| error.to_string()),
+            Err(error) => {
+                Err(format!("{error}.\nhint: give the path of an Application's manifest."))
+            }
+        };
+        match outcome {
+            Ok(remarks) => remarks.iter().for_each(warn),
+            Err(message) => failures.push(format!("{}: {message}", file.display())),
+        }
+    }
+    if failures.is_empty() { Ok(ExitCode::SUCCESS) } else { Err(Failure::new(failures.join("\n"))) }
+}
+
+/// The repository's root, and the application's folder in it.
+fn locate(app_dir: &Path, repo: Option<&Path>) -> Result<(PathBuf, RepoPath), Failure> {
+    let folder = |path: &Path| {
+        let found = path.canonicalize().ok().filter(|path| path.is_dir());
+        found.ok_or_else(|| {
+            Failure::usage(format!("{} is not a folder.\nhint: check the path.", path.display()))
+        })
+    };
+    let app = folder(app_dir)?;
+    let root = match repo {
+        Some(repo) => folder(repo)?,
+        None => {
+            app.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(&app).to_owned()
+        }
+    };
+    let inside = app.strip_prefix(&root).ok().and_then(|path| RepoPath::root().join(path).ok());
+    let outside = || {
+        Failure::usage(format!(
+            "{} is outside {}.\nhint: check --repo.",
+            app.display(),
+            root.display()
+        ))
+    };
+    let inside = inside.ok_or_else(outside)?;
+    Ok((root, inside))
 }

@@ -1,18 +1,66 @@
 //! The `kustomize` step.
+//!
+//! kustomize runs once, with no plugins, no git and its load restrictor on, in a copy that [`walk`]
+//! has prepared. Whatever needs more than that is done beforehand: decryption, KSOPS generators,
+//! remote bases, and files outside a kustomization's folder.
+
+mod address;
+mod credentials;
+mod error;
+mod fields;
+mod inflation;
+pub mod ksops;
+mod plugins;
+mod remote;
+mod walk;
 
 use outrigger_config::steps::KustomizeOptions;
 
-use super::{Context, Stream};
+pub use error::Error;
 
-/// Why the step failed.
-#[derive(Debug, thiserror::Error)]
-#[error("the `kustomize` step is not built yet")]
-pub struct Error;
+use super::stage::Stage;
+use super::{Context, Stream, tool};
+use crate::process::find_program;
+use crate::snapshot::RepoPath;
+use walk::{Build, Walk};
 
 pub(super) fn run(
-    _context: &Context,
-    _options: &KustomizeOptions,
-    _input: Option<Stream>,
+    context: &Context,
+    options: &KustomizeOptions,
+    input: Option<Stream>,
 ) -> Result<Stream, Error> {
-    Err(Error)
+    let input = input.map(|stream| stream.into_text(context)).transpose()?;
+    let mut stage = Stage::new(context, context.repository(), "repo")?;
+    let mut build = Build::default();
+    Walk::new(&mut stage, options, &mut build, input).application(context.app())?;
+
+    let mut args = vec!["build".to_owned(), ".".to_owned()];
+    if build.inflates_charts {
+        args.push("--enable-helm".to_owned());
+        args.extend(
+            tool::given(context, "KUBE_VERSION")
+                .map(|version| format!("--helm-kube-version={version}")),
+        );
+        let apis =
+            tool::given(context, "KUBE_API_VERSIONS").into_iter().flat_map(|apis| apis.split(','));
+        args.extend(apis.map(|api| format!("--helm-api-versions={api}")));
+    }
+    let mut program = tool::program(context, "kustomize", args, &stage.on_disk(context.app()))?;
+    if build.inflates_charts
+        && let Some(sandbox) = &mut program.sandbox
+    {
+        sandbox.readable.extend(find_program("helm", context.sidecar_environment()));
+    }
+    match context.run(program) {
+        Ok(output) => Ok(Stream::of("kustomize's output", output)),
+        Err(failure) => Err(build.remotes.cause_of(&failure).unwrap_or(failure.into())),
+    }
+}
+
+/// Notes in `stage` each file that the kustomization in `folder` may use.
+/// After a chart, it may list one file that does not exist, for the chart's output.
+pub(crate) fn survey(stage: &mut Stage, folder: &RepoPath, after_chart: bool) -> Result<(), Error> {
+    let anything = KustomizeOptions { enable_helm: true, allow_files_outside_folder: true };
+    Walk::new(stage, &anything, &mut Build::default(), after_chart.then(Vec::new))
+        .application(folder)
 }

@@ -1,0 +1,64 @@
+//! The annotation's value: written, and read as Argo CD reads it.
+
+use std::collections::BTreeSet;
+
+use globset::GlobBuilder;
+
+use crate::snapshot::RepoPath;
+
+pub const NAME: &str = "argocd.argoproj.io/manifest-generate-paths";
+
+/// A file or a link that an application depends on.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct Used {
+    pub path: RepoPath,
+    pub is_link: bool,
+}
+
+/// `.` and then the [`entries`] for the files `used`.
+pub fn value(app: &RepoPath, used: &BTreeSet<Used>) -> String {
+    let others = entries(app, used).into_iter().filter(|entry| entry != ".");
+    [".".to_owned()].into_iter().chain(others).collect::<Vec<_>>().join(";")
+}
+
+/// The fewest folders that hold `files`, relative to `app`. A link, or a file in a folder above the
+/// application, is named itself: its folder would take in much that has nothing to do with it.
+pub fn entries<'a>(app: &RepoPath, files: impl IntoIterator<Item = &'a Used>) -> Vec<String> {
+    let place = |Used { path: file, is_link }: &Used| match file.parent() {
+        _ if holds(app, file) => app.clone(),
+        folder if *is_link || holds(&folder, app) => file.clone(),
+        folder => folder,
+    };
+    let places: BTreeSet<RepoPath> = files.into_iter().map(place).collect();
+    let mut outermost: Vec<RepoPath> = places.into_iter().collect();
+    // Sorted, a folder comes just before all that it holds.
+    outermost.dedup_by(|later, earlier| holds(earlier, later));
+    outermost.iter().map(|place| place.relative_to(app).display().to_string()).collect()
+}
+
+/// Whether a change to `file` refreshes the source in `app`.
+pub fn covers(value: &str, app: &RepoPath, file: &RepoPath) -> bool {
+    let matches = |pattern: &RepoPath| {
+        // Go's `filepath.Match`, in which `**` is no more than `*`, and a brace is a brace.
+        let pattern =
+            pattern.to_string().replace("**", "*").replace('{', r"\{").replace('}', r"\}");
+        let glob =
+            GlobBuilder::new(&pattern).literal_separator(true).backslash_escape(true).build();
+        glob.is_ok_and(|glob| glob.compile_matcher().is_match(file.as_path()))
+    };
+    let entries = value.split(';').map(str::trim).filter(|entry| !entry.is_empty());
+    let mut places = entries.filter_map(|entry| {
+        if entry.starts_with('/') {
+            RepoPath::root().join(entry).ok()
+        } else {
+            app.join(entry).ok()
+        }
+    });
+    places.any(|place| {
+        holds(&place, file) || place.to_string().contains(['*', '?', '[']) && matches(&place)
+    })
+}
+
+fn holds(folder: &RepoPath, path: &RepoPath) -> bool {
+    path.as_path().starts_with(folder.as_path())
+}

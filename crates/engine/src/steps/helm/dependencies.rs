@@ -1,0 +1,152 @@
+//! `helm dependency build`, with the local charts and the repositories that it needs.
+
+use std::fs;
+
+use serde_json::{Value, json};
+
+use super::{Error, chart};
+use crate::snapshot::RepoPath;
+use crate::steps::stage::{Stage, StageError};
+use crate::steps::{Context, gojson, tool};
+
+/// Helm builds from a lock file when there is one, and still reads the older format.
+const FILES: [&str; 4] = ["Chart.yaml", "Chart.lock", "requirements.yaml", "requirements.lock"];
+const REPOSITORIES: &str = "HELM_REPOSITORY_CONFIG";
+const REGISTRIES: &str = "HELM_REGISTRY_CONFIG";
+
+pub struct Dependency {
+    listed_in: RepoPath,
+    name: String,
+    repository: String,
+}
+
+impl Dependency {
+    /// Whether `charts/` of the chart in `folder` seems to have it already.
+    pub fn is_vendored(&self, stage: &Stage, folder: &RepoPath) -> bool {
+        let entries = stage.repository.list(&folder.child("charts".as_ref())).unwrap_or_default();
+        entries.iter().filter_map(|(name, _)| name.to_str()?.strip_prefix(&self.name)).any(|rest| {
+            let version = rest.strip_prefix('-').map(|version| version.trim_start_matches('v'));
+            rest.is_empty()
+                || version.is_some_and(|version| version.starts_with(|c: char| c.is_ascii_digit()))
+        })
+    }
+
+    fn is_on_the_web(&self) -> bool {
+        self.repository.starts_with("http://") || self.repository.starts_with("https://")
+    }
+
+    /// The name of a repository that the operator has configured.
+    fn alias(&self) -> Option<&str> {
+        self.repository.strip_prefix('@').or(self.repository.strip_prefix("alias:"))
+    }
+
+    fn is_in(&self, repository: &Value) -> bool {
+        self.alias() == Some(gojson::text(repository, "name"))
+            || self.repository.trim_end_matches('/')
+                == gojson::text(repository, "url").trim_end_matches('/')
+    }
+
+    fn refused(&self, fault: &'static str) -> Error {
+        Error::Dependency { path: self.listed_in.clone(), name: self.name.clone(), fault }
+    }
+}
+
+pub fn of(stage: &mut Stage, folder: &RepoPath) -> Result<Vec<Dependency>, Error> {
+    let mut dependencies = Vec::new();
+    for name in FILES.iter().filter(|name| stage.repository.has_entry(folder, name)) {
+        let path = folder.child(name.as_ref());
+        let content = stage.read_raw(&path)?;
+        let file = stage.parse(&path, &content)?;
+        stage.check_keys(&path, &file, &["dependencies"])?;
+        for entry in gojson::field(&file, "dependencies").as_array().into_iter().flatten() {
+            stage.check_keys(&path, entry, &["name", "repository"])?;
+            let [name, repository] =
+                ["name", "repository"].map(|field| gojson::text(entry, field).to_owned());
+            dependencies.push(Dependency { listed_in: stage.shown(&path), name, repository });
+        }
+    }
+    Ok(dependencies)
+}
+
+/// Stages the charts that `file://` names, and refuses a dependency that could reach other files.
+pub fn copy_local(
+    stage: &mut Stage,
+    folder: &RepoPath,
+    dependencies: &[Dependency],
+) -> Result<(), Error> {
+    for dependency in dependencies {
+        let Dependency { name, repository, .. } = dependency;
+        if name.split('/').any(|part| part == "..") {
+            return Err(dependency.refused("name is a path"));
+        }
+        if let Some(entry) = repository.strip_prefix("file://") {
+            let path = stage.named(folder, entry)?;
+            chart::copy(stage, &path, &path)?;
+        } else if !(repository.is_empty()
+            || repository.starts_with("oci://")
+            || dependency.is_on_the_web()
+            || dependency.alias().is_some())
+        {
+            return Err(dependency.refused("repository is of no known kind"));
+        }
+    }
+    Ok(())
+}
+
+pub fn build(context: &Context, stage: &mut Stage, folder: &RepoPath) -> Result<(), Error> {
+    let dependencies = of(stage, folder)?;
+    copy_local(stage, folder, &dependencies)?;
+
+    let args = ["dependency", "build"].map(String::from).into();
+    let mut helm = tool::program(context, "helm", args, &stage.on_disk(folder))?;
+    helm.shown_as = "helm dependency build".to_owned();
+    // Only this command is told of the logins, and they are gone before any template runs.
+    let logins = tempfile::tempdir_in(context.scratch().map_err(StageError::from)?)
+        .map_err(StageError::from)?;
+    let repositories =
+        gojson::stream([&json!({"repositories": repositories(context, &dependencies)?})]);
+    for (variable, content) in [
+        (REPOSITORIES, Some(repositories.into_bytes())),
+        (REGISTRIES, operators_file(context, REGISTRIES)?),
+    ] {
+        if let Some(content) = content {
+            // Helm wants this name for the registries' file, and takes any for the other.
+            let path = logins.path().join(variable).join("config.json");
+            fs::create_dir(logins.path().join(variable))
+                .and_then(|()| fs::write(&path, content))
+                .map_err(StageError::from)?;
+            helm.environment.set(variable, path);
+        }
+    }
+    Ok(context.run(helm).map(drop)?)
+}
+
+/// What `helm repo add` would have written: the operator's entry for a repository, or a bare one.
+fn repositories(context: &Context, dependencies: &[Dependency]) -> Result<Vec<Value>, Error> {
+    let configured = operators_file(context, REPOSITORIES)?.unwrap_or_default();
+    let configured = outrigger_yaml::kube::value(&configured, &context.limits().yaml)
+        .or(Err(Error::OperatorsFile(REPOSITORIES)))?;
+    let mut entries: Vec<Value> = Vec::new();
+    for dependency in dependencies
+        .iter()
+        .filter(|dependency| dependency.is_on_the_web() || dependency.alias().is_some())
+    {
+        if entries.iter().any(|entry| dependency.is_in(entry)) {
+            continue;
+        }
+        let mut known = configured["repositories"].as_array().into_iter().flatten();
+        entries.push(match known.find(|entry| dependency.is_in(entry)) {
+            Some(entry) => entry.clone(),
+            None if dependency.is_on_the_web() => {
+                json!({"name": format!("repository-{}", entries.len() + 1), "url": dependency.repository})
+            }
+            None => return Err(dependency.refused("repository is not in the sidecar's HELM_REPOSITORY_CONFIG")),
+        });
+    }
+    Ok(entries)
+}
+
+fn operators_file(context: &Context, variable: &'static str) -> Result<Option<Vec<u8>>, Error> {
+    let path = context.sidecar_environment().get(variable).filter(|path| !path.is_empty());
+    path.map(|path| fs::read(path).or(Err(Error::OperatorsFile(variable)))).transpose()
+}

@@ -1,0 +1,205 @@
+//! `generators`, `transformers` and `validators`: builtin ones stay, KSOPS is done here, and any
+//! other is refused.
+
+use serde_json::Value;
+use zeroize::Zeroizing;
+
+use super::ksops::{Generator, KsopsError, components};
+use super::walk::{ADDED, Kustomization, Target, Walk, is_inline};
+use super::{Error, address, fields};
+use crate::snapshot::RepoPath;
+use crate::steps::gojson;
+use crate::steps::stage::{StageError, below};
+
+const GENERATORS: &str = "generators";
+
+/// One list of one kustomization.
+struct List<'l> {
+    name: &'static str,
+    /// The kustomization's folder. Paths in a configuration start there, wherever its file is.
+    owner: &'l RepoPath,
+    generated: Vec<Value>,
+}
+
+impl Walk<'_, '_> {
+    pub fn plugins(
+        &mut self,
+        folder: &RepoPath,
+        kustomization: &mut Kustomization,
+    ) -> Result<(), Error> {
+        for name in [GENERATORS, "transformers", "validators"] {
+            let mut list = List { name, owner: folder, generated: Vec::new() };
+            let entries = gojson::texts_mut(&mut kustomization.fields, &[name]);
+            // kustomize runs the inline ones first.
+            let (inline, named): (Vec<_>, Vec<_>) =
+                entries.into_iter().partition(|entry| is_inline(entry));
+            for entry in inline {
+                if let Some(rewritten) =
+                    self.configurations(&mut list, &kustomization.path, entry.as_bytes())?
+                {
+                    *entry = rewritten;
+                }
+            }
+            for entry in named {
+                self.plugin_entry(&mut list, folder, entry)?;
+            }
+            self.add_generated(folder, kustomization, list.generated)?;
+        }
+        Ok(())
+    }
+
+    fn plugin_entry(
+        &mut self,
+        list: &mut List,
+        folder: &RepoPath,
+        entry: &mut String,
+    ) -> Result<(), Error> {
+        let shown = address::shown(entry);
+        match self.target(folder, entry)? {
+            Target::File => {
+                let (path, content) = self.read(folder, entry, ".yaml")?;
+                let rewritten = self.configurations(list, &path, &content)?;
+                return self.place(
+                    folder,
+                    entry,
+                    &path,
+                    rewritten.as_ref().map_or(&content, String::as_bytes),
+                );
+            }
+            Target::Folder(inner) => {
+                let mut kustomization = self.open(&inner)?;
+                if fields::changes_only_metadata(&kustomization.fields) {
+                    for key in ["resources", "bases"] {
+                        for entry in gojson::texts_mut(&mut kustomization.fields, &[key]) {
+                            self.plugin_entry(list, &inner, entry)?;
+                        }
+                    }
+                    return self.close(kustomization);
+                }
+                self.abandon();
+                self.base(&inner)?;
+            }
+            Target::Remote(address) => self.remote_or_download(folder, entry, &address)?,
+            Target::Download => {}
+        }
+        self.unseen_configurations(list, shown)
+    }
+
+    /// Nobody knows which files these name before kustomize has built them. It will refuse any
+    /// that are not builtin, and read nothing outside the owner's folder, so that is copied whole.
+    fn unseen_configurations(&mut self, list: &List, entry: String) -> Result<(), Error> {
+        if list.name == GENERATORS && self.options.enable_helm && self.stage.context().is_some() {
+            return Err(Error::UncheckedGenerators(entry));
+        }
+        self.not_repeatable();
+        for way in self.stage.files_below(list.owner)? {
+            let path = below(list.owner, &way);
+            // One that we hold no key for may well be meant for someone else.
+            let content = self
+                .stage
+                .read(&path, "")
+                .or_else(|_| self.stage.read_raw(&path).map(Zeroizing::new))?;
+            self.stage.fill(&path, &content)?;
+        }
+        Ok(())
+    }
+
+    /// Follows the configurations in `content`, and gives the text to put in its place, if any.
+    fn configurations(
+        &mut self,
+        list: &mut List,
+        path: &RepoPath,
+        content: &[u8],
+    ) -> Result<Option<String>, Error> {
+        let original = gojson::resources(content, self.stage.yaml_limits())
+            .map_err(|source| StageError::Yaml { path: self.stage.shown(path), source })?;
+        let mut kept = Vec::new();
+        for mut configuration in original.iter().cloned() {
+            let kind = configuration["kind"].as_str().unwrap_or_default().to_owned();
+            if matches!(configuration["apiVersion"].as_str(), Some("builtin" | "/builtin")) {
+                self.check_order(list, path, &configuration)?;
+                self.entries(list.owner, &mut configuration, fields::of_builtin(&kind))?;
+                if kind == "HelmChartInflationGenerator" {
+                    self.chart_generator(list.owner, path, &mut configuration)?;
+                }
+                kept.push(configuration);
+            } else if list.name == GENERATORS && Generator::is_meant_by(&configuration) {
+                self.generate(list, path, &configuration)?;
+            } else if let Some(context) = self.stage.context() {
+                let kind = context.secrets().scrub(&kind);
+                return Err(Error::Plugin { path: self.stage.shown(path), kind, list: list.name });
+            }
+        }
+        let must_be_ours = list.name == GENERATORS && self.options.enable_helm;
+        Ok((kept != original || must_be_ours).then(|| gojson::stream(&kept)))
+    }
+
+    /// Builtin generators now run before all of KSOPS's, which matters only to one that changes theirs.
+    fn check_order(&self, list: &List, path: &RepoPath, builtin: &Value) -> Result<(), Error> {
+        let changes = matches!(gojson::text(builtin, "behavior"), "merge" | "replace");
+        let is_target = |resource: &Value| {
+            builtin["kind"] == format!("{}Generator", gojson::text(resource, "kind"))
+                && builtin["metadata"]["name"] == resource["metadata"]["name"]
+        };
+        match changes && list.generated.iter().any(is_target) {
+            true => Err(Error::GeneratorOrder(self.stage.shown(path))),
+            false => Ok(()),
+        }
+    }
+
+    /// KSOPS knows no load restrictor, so its files may be anywhere in the repository.
+    fn generate(
+        &mut self,
+        list: &mut List,
+        path: &RepoPath,
+        manifest: &Value,
+    ) -> Result<(), Error> {
+        let shown = self.stage.shown(path);
+        let blame = |source| Error::Ksops { path: shown.clone(), source };
+        let generator = Generator::parse(manifest).map_err(blame)?;
+        let mut plaintexts = Vec::new();
+        for entry in generator.inputs() {
+            let path = self.stage.named(list.owner, entry)?;
+            let (bytes, name) = (self.stage.read_raw(&path)?, self.stage.shown(&path).to_string());
+            if let Some(context) = self.stage.context() {
+                let plaintext = context.decryptor().decrypt_if_encrypted(&name, &bytes);
+                plaintexts.push(
+                    plaintext
+                        .map_err(StageError::from)?
+                        .ok_or_else(|| blame(KsopsError::NotEncrypted(name)))?,
+                );
+            }
+        }
+        if self.stage.context().is_some() {
+            list.generated.extend(generator.generate(plaintexts).map_err(blame)?);
+        }
+        Ok(())
+    }
+
+    fn add_generated(
+        &mut self,
+        folder: &RepoPath,
+        kustomization: &mut Kustomization,
+        resources: Vec<Value>,
+    ) -> Result<(), Error> {
+        let blame = |source: KsopsError| Error::Ksops {
+            path: self.stage.shown(&kustomization.path),
+            source,
+        };
+        let mut entries = Vec::new();
+        for (index, files) in components::of(resources).map_err(blame)?.into_iter().enumerate() {
+            let entry = format!("{ADDED}/generated-{index}");
+            for (name, content) in files {
+                self.stage.put(
+                    &self.stage.named(folder, &format!("{entry}/{name}"))?,
+                    content.as_bytes(),
+                )?;
+            }
+            entries.push(entry.into());
+        }
+        if !entries.is_empty() {
+            kustomization.prepend("components", entries);
+        }
+        Ok(())
+    }
+}
