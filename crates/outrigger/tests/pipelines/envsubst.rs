@@ -1,0 +1,138 @@
+//! The `envsubst` step.
+
+use serde_json::json;
+
+use crate::support::*;
+
+const FLUX: &str = "directory, envsubst";
+const GNU: &str = "directory, envsubst: {dialect: gnu}";
+
+fn with_data(data: &str) -> Project {
+    let manifest =
+        format!("apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: a\ndata:\n{data}\n");
+    Project::new(&[("app/a.yaml", &manifest)])
+}
+
+#[test]
+fn flux_is_the_default() {
+    let project = with_data(
+        "  # ${IN_A_COMMENT}\n  set: ${ARGOCD_ENV_A}-${ARGOCD_APP_NAME^^}\n  \
+         default: ${NONE:=x}\n  kept: $ARGOCD_ENV_A $(A) $1 $${A} $$\n  number: ${ARGOCD_ENV_N}\n  \
+         flow: [${ARGOCD_ENV_A}]\n  list: ${ARGOCD_ENV_L}\n  ${ARGOCD_ENV_A}: key",
+    );
+    let manifests =
+        project.render(FLUX).args(["--env=A=a", "--env=N=3", "--env=L=[x, z]"]).manifests();
+    let expected = json!({
+        "set": "a-APP", "default": "x", "kept": "$ARGOCD_ENV_A $(A) $1 ${A} $", "number": 3,
+        "flow": ["a"], "list": ["x", "z"], "a": "key",
+    });
+    assert_eq!(manifests[0]["data"], expected);
+}
+
+#[test]
+fn flux_names_every_unset_variable_and_a_malformed_reference_s_resource() {
+    let message = with_data("  a: ${ONE}\n  b: ${TWO}").render(FLUX).arg("--env=ONE=1").refusal();
+    assert_says(&message, "ONE, TWO");
+    assert_says(&message, "${ARGOCD_ENV_ONE}");
+    assert_says(&with_data("  a: ${OPEN").render(FLUX).refusal(), "ConfigMap a");
+}
+
+#[test]
+fn a_resource_can_opt_out_as_in_flux() {
+    let manifest = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: a\n  annotations:\n    \
+                    kustomize.toolkit.fluxcd.io/substitute: disabled\ndata:\n  a: ${A} $$\n";
+    let project = Project::new(&[("app/a.yaml", manifest)]);
+    assert_eq!(project.render(FLUX).manifests(), documents(manifest));
+}
+
+#[test]
+fn gnu_gives_what_envsubst_gives() {
+    let pieces = ["$", "{", "}", "A", "_", "1", ":-", " ", "\\", "é", "$A", "${A}", "(", "$$"];
+    let mut random = fastrand::Rng::with_seed(7);
+    let lines: String = (0..500)
+        .map(|line| {
+            let text: String = (0..6).map(|_| pieces[random.usize(..pieces.len())]).collect();
+            format!("  k{line}: '{text}'\n")
+        })
+        .collect();
+    let project = with_data(&lines);
+    let manifest = std::fs::read_to_string(project.repository.path().join("app/a.yaml")).unwrap();
+    let real = project.command("envsubst").env("A", "$x y").fed(&manifest);
+    let steps = "directory, envsubst: {dialect: gnu, variables: [A]}";
+    assert_eq!(
+        project.render(steps).env("A", "$x y").manifests(),
+        documents(&String::from_utf8(real.stdout).unwrap())
+    );
+}
+
+#[test]
+fn the_sidecar_s_variables_are_seen_only_when_listed() {
+    let project = with_data("  a: <$LISTED|$TOKEN|$SOPS_AGE_KEY_FILE|$ARGOCD_ENV_OWN>");
+    let mut render = project.render("directory, envsubst: {dialect: gnu, variables: [LISTED]}");
+    render.envs([("LISTED", "yes"), ("TOKEN", "no"), ("ARGOCD_ENV_OWN", "no")]);
+    assert_eq!(render.manifests()[0]["data"]["a"], "<yes|||>");
+}
+
+#[test]
+fn a_value_cannot_add_keys_or_documents() {
+    for (steps, data, value) in [
+        (GNU, "  a: $ARGOCD_ENV_A", "hunter2\n  b: c"),
+        (
+            GNU,
+            "  a: $ARGOCD_ENV_A",
+            "hunter2\n---\n{apiVersion: v1, kind: Pod, metadata: {name: p}}",
+        ),
+        (GNU, "  a: |\n    $ARGOCD_ENV_A", "hunter2\nimmutable: true"),
+        (GNU, "  {a: $ARGOCD_ENV_A, b: c\n  }", "hunter2, d: e #"),
+        (FLUX, "  a: ${ARGOCD_ENV_A}", "{hunter2: b}"),
+        (FLUX, "  a: [${ARGOCD_ENV_A}]", "hunter2: b"),
+        (FLUX, "  {a: '${ARGOCD_ENV_A}'}", "hunter2', b: 'c"),
+        (FLUX, "  a: &hunter2 {b: c}\n  d: ${ARGOCD_ENV_A}", "*hunter2"),
+        (FLUX, "  a: \"${ARGOCD_ENV_A}\"", "hunter2\""),
+    ] {
+        let message = with_data(data).render(steps).arg(format!("--env=A={value}")).refusal();
+        assert_says(&message, "ARGOCD_ENV_A");
+        assert!(!message.contains("hunter2"), "{message}");
+    }
+}
+
+#[test]
+fn a_decrypted_value_is_never_touched() {
+    let long = format!("{}it's \"${{ARGOCD_APP_NAME}}\"\t<$HOME> $${{x}} \\n", "word ".repeat(30));
+    let passwords = ["pa$$word", "a${b", "$", "${ARGOCD_APP_NAME}", "one $A\ntwo ${B}\n", &long];
+    let template = "apiVersion: v1\nkind: Secret\nmetadata:\n  name: ${ARGOCD_APP_NAME}\nstringData:\n  \
+        {{- range $i, $p := .Values.passwords }}\n  whole{{ $i }}: {{ quote $p }}\n  {{- end }}\n  \
+        file: |\n    app: ${ARGOCD_APP_NAME}\n    {{- toYaml .Values.embedded | nindent 4 }}\n    \
+        json: {{ toJson .Values.embedded }}\n";
+    let values = json!({
+        "passwords": passwords,
+        "embedded": {"a": passwords[0], "b": passwords[4], "c": passwords[5]},
+    });
+    let project = Project::new(&[
+        ("app/Chart.yaml", &chart_yaml("web", "")),
+        (
+            "app/templates/secret.yaml",
+            &template.replace("name: ${ARGOCD_APP_NAME}", "name: x-${ARGOCD_APP_NAME}"),
+        ),
+        ("app/kustomization.yaml", "namespace: shop"),
+    ]);
+    project.encrypt("app/values.yaml", &values.to_string());
+    for source in ["helm", "helm, kustomize"] {
+        let mut expected = project.render(source).manifests().remove(0);
+        let file = expected["stringData"]["file"].as_str().unwrap();
+        expected["stringData"]["file"] = file.replacen("${ARGOCD_APP_NAME}", "app", 1).into();
+        expected["metadata"]["name"] = "x-app".into();
+        for dialect in ["flux", "gnu"] {
+            let steps = format!("{source}, envsubst: {{dialect: {dialect}}}");
+            assert_eq!(project.render(&steps).manifests(), [expected.clone()], "{steps}");
+        }
+    }
+}
+
+#[test]
+fn the_clear_parts_of_an_encrypted_file_are_substituted() {
+    let project = Project::new(&[]);
+    project.encrypt_data("app/a.yaml", &secret("db-${ARGOCD_ENV_A}", "x${ARGOCD_ENV_A}"));
+    let manifests = project.render(FLUX).arg("--env=A=prod").manifests();
+    assert_eq!(manifests, documents(&secret("db-prod", "x${ARGOCD_ENV_A}")));
+}

@@ -1,0 +1,13 @@
+//! The `kustomize`, `helm` and `envsubst` steps, `ksops` and `paths`, with the real programs.
+
+mod envsubst;
+mod examples;
+mod helm;
+mod inflation;
+mod ksops;
+mod kustomize;
+mod native;
+mod paths;
+mod remote_bases;
+mod support;
+mod trust;

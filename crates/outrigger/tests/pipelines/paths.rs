@@ -1,0 +1,137 @@
+//! `outrigger paths`.
+
+use std::process::Command;
+
+use outrigger_testkit::argocd::stdout_of;
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+/// Nothing here needs a key, a network or another program.
+fn monorepo() -> Project {
+    let project = Project::new(&[
+        (
+            "apps/web/kustomization.yaml",
+            "resources: [../../bases/web, 'http://127.0.0.1:1/o/r//base', sub]\n\
+             components: [../../components/tls]\ngenerators: [generator.yaml]",
+        ),
+        ("apps/web/sub/kustomization.yaml", "namespace: a"),
+        (
+            "apps/web/generator.yaml",
+            &generator("secretFrom: [{files: [a=../../secrets/prod/a.txt]}]"),
+        ),
+        ("secrets/prod/a.txt", ""),
+        ("secrets/dev/a.txt", ""),
+        ("bases/v2/kustomization.yaml", "configMapGenerator: [{name: a, files: [../../top.txt]}]"),
+        ("top.txt", ""),
+        (
+            "components/tls/kustomization.yaml",
+            "{kind: Component, helmGlobals: {chartHome: ../../charts}, helmCharts: [{name: lib}]}",
+        ),
+        ("apps/other/a.yaml", &config_map("a")),
+        ("values/prod/a.yaml", ""),
+    ]);
+    project.repository.symlink("bases/web", "v2");
+    write_chart(&project, "charts/lib", "lib", "");
+    write_chart(
+        &project,
+        "charts/shop",
+        "shop",
+        "dependencies: [{name: lib, repository: 'file://../lib'}]",
+    );
+    project
+}
+
+fn paths(project: &Project) -> Command {
+    let mut command = project.command(OUTRIGGER);
+    command.arg("paths").env("PATH", "/nonexistent").env_remove("SOPS_AGE_KEY_FILE");
+    command
+}
+
+fn check(project: &Project, annotation: Option<&str>, spec: Value) -> Command {
+    let annotations =
+        annotation.map(|paths| json!({"argocd.argoproj.io/manifest-generate-paths": paths}));
+    let application = json!({
+        "apiVersion": "argoproj.io/v1alpha1",
+        "kind": "Application",
+        "metadata": {"name": "shop", "annotations": annotations},
+        "spec": spec,
+    });
+    project.write("application.yaml", application.to_string());
+    let mut command = paths(project);
+    command.args(["--check", "application.yaml"]);
+    command
+}
+
+#[test]
+fn it_prints_what_the_application_depends_on_and_nothing_else() {
+    let project = monorepo();
+    for (app, expected) in [
+        (
+            "apps/web",
+            ".;../../bases/v2;../../bases/web;../../charts/lib;../../components/tls;\
+             ../../secrets/prod;../../top.txt\n",
+        ),
+        ("charts/shop", ".;../lib\n"),
+        ("apps/other", ".\n"),
+    ] {
+        assert_eq!(stdout_of(paths(&project).arg(app)), expected);
+        let source = json!({"source": {"path": app}});
+        assert_eq!(stdout_of(&mut check(&project, Some(expected.trim()), source)), "");
+    }
+}
+
+#[test]
+fn a_missing_dependency_is_an_error() {
+    let project = Project::new(&[("app/kustomization.yaml", "resources: [../gone]")]);
+    assert_says(&paths(&project).arg("app").refusal(), "gone");
+}
+
+#[test]
+fn check_reads_the_annotation_as_argo_cd_does() {
+    let project = monorepo();
+    let source = json!({"source": {"path": "./charts/shop/"}});
+    for enough in ["..", "/charts", " . ; /charts/lib ;", "/", ".;../lib/*.yaml;../lib/*/*"] {
+        stdout_of(&mut check(&project, Some(enough), source.clone()));
+    }
+    stdout_of(&mut check(&project, None, source.clone()));
+    for (narrow, missed) in [
+        (".", "../lib"),
+        (".;../li", "../lib"),
+        (".;../lib/*", "../lib"),
+        ("../lib", "charts/shop"),
+    ] {
+        assert_says(&check(&project, Some(narrow), source.clone()).refusal(), missed);
+    }
+}
+
+#[test]
+fn check_knows_value_files_and_several_sources() {
+    let project = monorepo();
+    let files = ["/values/$ARGOCD_APP_NAMESPACE/a.yaml"];
+    let parameters = json!([{"name": "values-files", "array": files}]);
+    let destination = json!({"namespace": "prod"});
+    for source in [
+        json!({"path": "charts/lib", "helm": {"valueFiles": files}}),
+        json!({"path": "charts/lib", "plugin": {"parameters": parameters}}),
+    ] {
+        let other = json!({"path": "apps/other"});
+        let spec =
+            json!({"destination": destination, "sources": [other, {"chart": "far"}, source]});
+        let message = check(&project, Some("."), spec.clone()).refusal();
+        assert_says(&message, "\".;../../values/prod\"");
+        stdout_of(&mut check(&project, Some(".;/values"), spec));
+    }
+}
+
+#[test]
+fn check_reads_an_application_as_editors_save_it() {
+    let project = monorepo();
+    let application = "\u{feff}# note\r\n---\r\nkind: Namespace\r\n---\r\nkind: Application\r\n\
+        metadata:\r\n  name: a\r\n  annotations:\r\n    argocd.argoproj.io/manifest-generate-paths: .\r\n\
+        spec:\r\n  source:\r\n    path: charts/shop\r\n";
+    project.write("a.yaml", application);
+    assert_says(&paths(&project).args(["--check", "a.yaml"]).refusal(), "../lib");
+    project.write("a.yaml", config_map("a"));
+    assert_says(&paths(&project).args(["--check", "a.yaml"]).refusal(), "no Application");
+}

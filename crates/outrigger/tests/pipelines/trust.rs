@@ -1,0 +1,257 @@
+//! What the author of a repository or an Application cannot do.
+
+use std::fs;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use outrigger_testkit::argocd::stdout_of;
+use outrigger_testkit::tools::{self, Release};
+use serde_json::json;
+
+use crate::helm::with_parameters;
+use crate::support::*;
+
+const LENIENT: &str = "kustomize: {allowFilesOutsideFolder: true, enableHelm: true}";
+
+#[test]
+fn a_kustomization_cannot_run_a_program() {
+    let project = Project::new(&[]);
+    let ran = project.outside("ran");
+    project.repository.script("app/run", &format!("#!/bin/sh\ntouch {}\n", ran.display()));
+    let function = |spec: &str| generator("files: []").replace("exec: {path: ksops}", spec);
+    for manifest in [
+        function("exec: {path: ./run}"),
+        function("container: {image: example.test/run}"),
+        "{apiVersion: example.test/v1, kind: Run, metadata: {name: a}}".to_owned(),
+        "{kind: List, apiVersion: v1, items: [{apiVersion: a/v1, kind: Run, metadata: {name: a}}]}"
+            .into(),
+    ] {
+        project.write("app/plugin.yaml", &manifest);
+        for list in ["generators", "transformers", "validators"] {
+            for entry in ["plugin.yaml", &manifest] {
+                project.write("app/kustomization.yaml", json!({list: [entry]}).to_string());
+                assert_says(&project.render(LENIENT).refusal(), "runs no plugin");
+            }
+        }
+    }
+    assert!(!ran.exists());
+}
+
+/// These are refused before kustomize starts, so they hold without Landlock too.
+#[test]
+fn a_kustomization_cannot_read_outside_the_repository() {
+    let project = Project::new(&[]);
+    project.write("app/kustomization.yaml", "").encrypt("app/a.yaml", &secret("a", "apple"));
+    let outside = project.outside("secret.yaml");
+    fs::rename(project.repository.path().join("app/a.yaml"), &outside).unwrap();
+    let climbing = format!("../../../../../../../..{}", outside.display());
+    for (path, expected) in
+        [(outside.to_str().unwrap(), "absolute"), (&climbing, "outside the repository")]
+    {
+        let builtin = json!({
+            "apiVersion": "builtin", "kind": "SecretGenerator", "metadata": {"name": "a"}, "files": [path],
+        });
+        for kustomization in [
+            json!({"resources": [path]}),
+            json!({"components": [path]}),
+            json!({"configMapGenerator": [{"name": "a", "FILES": [format!("a={path}")]}]}),
+            json!({"openapi": {"path": path}}),
+            json!({"generators": [builtin.to_string()]}),
+            json!({"generators": [generator(&format!("files: [{path}]"))]}),
+        ] {
+            project.write("app/kustomization.yaml", kustomization.to_string());
+            assert_says(&project.render(LENIENT).refusal(), expected);
+        }
+    }
+
+    project.write("app/kustomization.yaml", "resources: [link.yaml]");
+    project.repository.symlink("app/link.yaml", &climbing);
+    assert_says(&project.render(LENIENT).refusal(), "link.yaml");
+}
+
+#[test]
+fn a_patched_plugin_configuration_cannot_read_outside_either() {
+    let project = Project::new(&[
+        ("app/kustomization.yaml", "generators: [../shared]"),
+        ("shared/g.yaml", "{apiVersion: builtin, kind: SecretGenerator, metadata: {name: a}}"),
+    ]);
+    fs::write(project.outside("token"), "hunter2").unwrap();
+    let patch = json!([{"op": "add", "path": "/files", "value": [project.outside("token")]}]);
+    let patches = json!([{"target": {"name": "a"}, "patch": patch.to_string()}]);
+    project.write(
+        "shared/kustomization.yaml",
+        json!({"resources": ["g.yaml"], "patches": patches}).to_string(),
+    );
+    assert_says(&project.render("kustomize: {allowFilesOutsideFolder: true}").refusal(), "token");
+    assert_says(&project.render(LENIENT).refusal(), "cannot be checked");
+}
+
+#[test]
+fn a_remote_base_is_never_local() {
+    let local = Project::new(&[
+        ("kustomization.yaml", "resources: [a.yaml]"),
+        ("a.yaml", &config_map("a")),
+    ]);
+    local.repository.commit();
+    let url = local.repository.url();
+    for address in [&url, &url.replace("file", "FILE"), &format!("git::{url}"), "ext::true"] {
+        let project =
+            Project::new(&[("app/kustomization.yaml", &format!("resources: ['{address}']"))]);
+        assert_says(&project.render("kustomize").refusal(), "http, https or ssh");
+    }
+}
+
+#[test]
+fn a_chart_cannot_read_outside_the_repository() {
+    let project = Project::new(&[]);
+    write_chart(&project, "app", "web", "");
+    let outside = project.outside("values.yaml");
+    fs::write(&outside, "stolen: true").unwrap();
+    for (file, expected) in [
+        (format!("../../../../../../..{}", outside.display()), "outside the repository"),
+        (format!("file://{}", outside.display()), "http or https"),
+        // A leading slash is the repository's root.
+        (outside.display().to_string(), "values.yaml"),
+    ] {
+        let parameter = format!("--param=values-files={file}");
+        assert_says(&project.render("helm").arg(parameter).refusal(), expected);
+    }
+
+    project.write("app/Chart.yaml", chart_yaml("web", "dependencies: [{name: a, version: 1.0.0}]"));
+    for (repository, expected) in
+        [("file:///charts/a", "absolute"), ("file://../../a", "outside the repository")]
+    {
+        let dependencies =
+            format!("Dependencies: [{{name: a, version: 1.0.0, repository: '{repository}'}}]");
+        for file in ["Chart.lock", "requirements.yaml", "requirements.lock"] {
+            project.write(&format!("app/{file}"), &dependencies);
+            assert_says(&project.render("helm").refusal(), expected);
+            fs::remove_file(project.repository.path().join("app").join(file)).unwrap();
+        }
+    }
+}
+
+#[test]
+fn a_schema_cannot_refer_to_the_sidecar_s_files() {
+    let project = Project::new(&[]);
+    write_chart(&project, "app", "web", "");
+    write_chart(&project, "sub", "sub", "");
+    fs::write(project.outside("a.json"), "{}").unwrap();
+    project.write("app/values.schema.json", r##"{"$defs": {"a": {}}, "$ref": "#/$defs/a"}"##);
+    project.render("helm").manifests();
+
+    let schema =
+        json!({"allOf": [{"$ref": format!("file://{}", project.outside("a.json").display())}]});
+    project.write("sub/values.schema.json", schema.to_string());
+    stdout_of(project.command(tools::path("helm")).args(["package", "sub", "-d", "app/charts"]));
+    assert_says(&project.render("helm").refusal(), "sub/values.schema.json");
+    project.write("app/values.schema.json", json!({"$ref": project.outside("a.json")}).to_string());
+    fs::remove_dir_all(project.repository.path().join("app/charts")).unwrap();
+    assert_says(&project.render("helm").refusal(), "values.schema.json");
+}
+
+#[test]
+fn no_parameter_becomes_a_flag_or_a_template() {
+    let project = Project::new(&[]);
+    write_chart(&project, "app", "web", "");
+    for name in ["--post-renderer=./run", "{{ env \"HOME\" }}"] {
+        let parameter = format!("--param=release-name={name}");
+        assert_says(&project.render("helm").arg(parameter).refusal(), "release name");
+    }
+    let parameters = json!([{"name": "helm-parameters", "map": {"--help": "--version,a=b"}}]);
+    let manifests = with_parameters(&project, "helm", parameters).manifests();
+    assert_eq!(values_of(&manifests, "web"), json!({"from": "chart", "--help": "--version,a=b"}));
+}
+
+#[test]
+fn the_tools_get_only_the_variables_that_they_need() {
+    let project = Project::new(&[("app/kustomization.yaml", "namespace: a")]);
+    write_chart(&project, "app", "web", "");
+    let script = "#!/bin/sh\necho \"{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, \
+                  data: {names: '$(env | cut -d= -f1 | tr '\\n' ' ')'}}\"\n";
+    fs::write(project.outside("script"), script).unwrap();
+    for tool in ["kustomize", "helm"] {
+        let program = project.outside("bin").join(tool);
+        fs::remove_file(&program).unwrap();
+        stdout_of(project.command("install").arg(project.outside("script")).arg(program));
+        let mut render = project.render(tool);
+        render.envs([("VAULT_TOKEN", "a"), ("HELM_PLUGINS", "a"), ("GIT_ASKPASS", "a")]);
+        let manifests =
+            render.env("HTTPS_PROXY", "a").env("SSL_CERT_FILE", "a").arg("--env=A=a").manifests();
+        let names = manifests[0]["data"]["names"].as_str().unwrap();
+        for kept in ["HTTPS_PROXY", "SSL_CERT_FILE"] {
+            assert_says(names, kept);
+        }
+        for dropped in ["VAULT_TOKEN", "SOPS_AGE", "HELM_PLUGINS", "GIT_ASKPASS", "ARGOCD_ENV_A"] {
+            assert!(!names.contains(dropped), "{tool} has {names}");
+        }
+    }
+}
+
+const PASSWORD: &str = "Xq7 \"hunter2\" Zk9w-and-a-long-tail";
+
+#[track_caller]
+fn assert_clean(message: &str) {
+    let encoded = BASE64_STANDARD.encode(PASSWORD);
+    for part in ["Xq7", "hunter", "Zk9w", "long-tail", &encoded[..12], "/tmp/"] {
+        assert!(!message.contains(part), "{part} is in:\n{message}");
+    }
+}
+
+#[test]
+fn kustomize_s_errors_hold_no_secret() {
+    let project = Project::new(&[("app/a.yaml", &secret("a", "old"))]);
+    let quoted = json!(PASSWORD);
+    project
+        .encrypt_data("app/nameless.yaml", &secret("", PASSWORD))
+        .encrypt_data("app/hole.yaml", &format!("{}list: [null]\n", secret("b", PASSWORD)))
+        .encrypt(
+            "app/labels.yaml",
+            &format!("{{apiVersion: v1, kind: A, metadata: {{name: a, labels: {quoted}}}}}"),
+        )
+        .encrypt("app/patch.yaml", &format!("op: {quoted}"))
+        .encrypt("app/a.env", &format!("A={PASSWORD}\n"));
+    let into_data = "replacements: [{source: {name: made, fieldPath: data}, targets: \
+                     [{select: {name: a}, fieldPaths: [stringData.password.0.x]}]}]";
+    for kustomization in [
+        "resources: [nameless.yaml]",
+        "resources: [hole.yaml]",
+        "resources: [labels.yaml]",
+        "{resources: [a.yaml], patches: [{path: patch.yaml}]}",
+        "{resources: [a.yaml], patchesJson6902: [{path: patch.yaml, target: {name: a}}]}",
+        "{resources: [a.yaml], configurations: [patch.yaml]}",
+        "resources: [a.env]",
+        &format!(
+            "resources: [a.yaml]\nsecretGenerator: [{{name: made, envs: [a.env]}}]\n{into_data}"
+        ),
+    ] {
+        project.write("app/kustomization.yaml", kustomization);
+        assert_clean(&project.render("kustomize").refusal());
+    }
+}
+
+#[test]
+fn helm_s_errors_hold_no_secret() {
+    for release in [Release::Current, Release::Older] {
+        let project = Project::with_helm(release, &[("app/Chart.yaml", &chart_yaml("web", ""))]);
+        project.encrypt("app/values.yaml", &json!({"password": PASSWORD}).to_string());
+        for template in [
+            "{{ fail .Values.password }}",
+            "{{ fail (quote .Values.password) }}",
+            "{{ fail (b64enc .Values.password) }}",
+            "{{ range .Values.password }}{{ end }}",
+            "{{ mustFromJson .Values.password | fail }}",
+            "a: {{ .Values.password }}: b",
+            "a: !!int {{ .Values.password }}",
+        ] {
+            project.write("app/templates/a.yaml", template);
+            let message = project.render("helm").refusal();
+            assert_says(&message, "templates/a.yaml");
+            assert_clean(&message);
+        }
+        project.write("app/templates/a.yaml", config_map("a"));
+        project
+            .write("app/values.schema.json", r#"{"properties": {"password": {"pattern": "^a$"}}}"#);
+        assert_clean(&project.render("helm").refusal());
+    }
+}
