@@ -1,0 +1,2 @@
+user: web
+password: change-me

@@ -1,0 +1,3 @@
+# outrigger render examples/ksops --keys examples/keys
+generators:
+  - generator.yaml
