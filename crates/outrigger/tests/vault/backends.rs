@@ -25,7 +25,11 @@ fn sops_files_are_read_from_the_repository_only() {
             bench.render("pipeline: [auto, vault]").env("AVP_TYPE", "sops").args(&["--keys", &key]),
         ]
     };
+    bench.write("../no-extension", &file);
     for run in both_ways("../values.enc.yaml") {
+        assert_eq!(run.value(), "from sops");
+    }
+    for run in both_ways("../no-extension") {
         assert_eq!(run.value(), "from sops");
     }
     for path in ["../../../outside.yaml", &outside, "../link.yaml", "../plain.yaml", "absent.yaml"]

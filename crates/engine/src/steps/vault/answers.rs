@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use outrigger_placeholders::{Answers, Numbers, Secret, Stored, Unavailable, Use, Want};
+use outrigger_sops::{Format, Printing};
 use outrigger_stores::{Backend, Fault, KvVersion, SecretRequest, StoreError, Value};
 use outrigger_yaml::{Limits, kube};
 use zeroize::Zeroizing;
@@ -127,11 +128,11 @@ fn sops_file(settings: &Settings, want: &Want, open: Open) -> Result<Arc<Secret>
     Ok(Arc::new(entries.into_iter().map(entry).collect()))
 }
 
-/// A clear file is refused, as sops refuses it.
+/// As in the original, the file is YAML whatever its name; JSON reads as YAML too.
 pub fn decrypt(
     decryptor: &Decryptor,
     path: &str,
     bytes: &[u8],
 ) -> Result<Zeroizing<Vec<u8>>, Error> {
-    decryptor.decrypt_if_encrypted(path, bytes)?.ok_or_else(|| Error::NotSops(path.to_owned()))
+    Ok(decryptor.decrypt(path, bytes, Format::Yaml, Printing::Lossless)?)
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use outrigger_yaml::{Limits, syntax};
+use outrigger_yaml::{Limits, kube, syntax};
 use serde_json::Value;
 
 use super::{Entries, names};
@@ -64,7 +64,7 @@ fn json(text: &str) -> Result<Vec<Pair>, String> {
     let text = |value| match value {
         Value::String(text) => Some(text),
         Value::Array(_) | Value::Object(_) => None,
-        other => Some(other.to_string()),
+        other => Some(kube::to_json(&other)),
     };
     let entries = map.into_iter().filter(|(_, value)| !value.is_null());
     Ok(entries.map(|(name, value)| (name, text(value))).collect())
@@ -159,7 +159,10 @@ mod tests {
         let expected = Entries::from(expected.map(|(name, value)| (name.into(), value.into())));
         for (extension, text) in [
             ("yml", "avp_kv_version: 1\nAVP_PASSWORD: '0 #$A'\nVAULT_X: true\nAWS_X:\nPATH: [a]"),
-            ("json", "\u{feff}{\"AVP_KV_VERSION\":1,\"AVP_PASSWORD\":\"0 #$A\",\"Vault_X\":true}"),
+            (
+                "json",
+                "\u{feff}{\"AVP_KV_VERSION\":1.0,\"AVP_PASSWORD\":\"0 #$A\",\"Vault_X\":true}",
+            ),
             ("toml", "AVP_KV_VERSION = 1\nAVP_PASSWORD = '0 #$A'\nVAULT_X = true\nHOME = '/'"),
             ("env", "# c\r\nexport AVP_KV_VERSION = 1 # c\r\nAVP_PASSWORD='0 #$A'\nVAULT_X: true"),
             ("env", "AVP_KV_VERSION=1\n\nAVP_PASSWORD=\"0 #\\$A\" # c\nVAULT_X=true\n"),
