@@ -73,7 +73,8 @@ impl Settings {
     }
 }
 
-/// Reads a token or key without its outer whitespace. Callers never keep it: such files rotate.
+/// Reads a token or key without a byte order mark or outer whitespace. Such files rotate, so
+/// callers read them afresh.
 pub(crate) fn read_credential(path: impl AsRef<Path>, what: &str) -> Result<Zeroizing<String>> {
     let path = path.as_ref();
     let text = std::fs::read_to_string(path).map(Zeroizing::new).map_err(|error| {
@@ -82,7 +83,7 @@ pub(crate) fn read_credential(path: impl AsRef<Path>, what: &str) -> Result<Zero
             "mount it into the sidecar container, readable by its user",
         )
     })?;
-    Ok(Zeroizing::new(text.trim().to_owned()))
+    Ok(Zeroizing::new(text.trim_start_matches('\u{feff}').trim().to_owned()))
 }
 
 impl<N: Into<String>, V: Into<String>> FromIterator<(N, V)> for Settings {

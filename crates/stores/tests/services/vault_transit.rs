@@ -41,7 +41,7 @@ fn a_token_a_token_file_or_a_login_opens_the_key() {
     let tokenless = with_token.with(&[("VAULT_TOKEN", "")]);
     refuses(tokenless.unwrap(&app, None), "set VAULT_TOKEN");
     let home = tempfile::tempdir().unwrap();
-    write(&home, ".vault-token", &format!("{}\n", Vault::ROOT_TOKEN));
+    write(&home, ".vault-token", &format!("\u{feff}{}\r\n", Vault::ROOT_TOKEN));
     assert_eq!(
         tokenless.with(&[("HOME", home.path().to_str().unwrap())]).unwrap(&app, None).unwrap(),
         DATA_KEY
