@@ -11,6 +11,7 @@ use reqsign_aws_v4::{
 use reqsign_core::Signer;
 
 use super::Caller;
+use super::profile_files::ProfileFiles;
 use crate::Settings;
 use crate::cache::{Fingerprint, Lease};
 use crate::error::{Fault, Result, StoreError};
@@ -87,7 +88,7 @@ impl Identity<'_> {
     }
 
     async fn profile(&self, name: &str, depth: usize) -> Result<Option<Credential>> {
-        let context = signing::context(self.settings);
+        let context = signing::context(self.settings).with_file_read(ProfileFiles);
         let profile = SharedConfig::new().with_profile(name).load(&context).await;
         let profile = profile.map_err(|_| bad_profile(name, "cannot be read"))?;
         if let Some(role) = profile.get("role_arn") {

@@ -2,6 +2,7 @@
 
 mod credentials;
 mod kms;
+mod profile_files;
 mod secrets_manager;
 
 pub(crate) use kms::KmsKey;

@@ -129,7 +129,7 @@ fn roles_and_profiles(moto: &Moto) {
          [profile back]\nrole_arn = {ROLE}\nsource_profile = loop\n\
          [profile program]\ncredential_process = /bin/true\n"
     );
-    let keys = "[keys]\naws_access_key_id = profile-key-id\naws_secret_access_key = secret\n";
+    let keys = "[keys]\nAWS_ACCESS_KEY_ID = \"profile-key-id\" # rotated\r\naws_secret_access_key = secret\n";
     let profiles = with_keys(&sidecar).with(&[
         ("AWS_CONFIG_FILE", &write(&folder, "config", &config)),
         ("AWS_SHARED_CREDENTIALS_FILE", &write(&folder, "credentials", keys)),
