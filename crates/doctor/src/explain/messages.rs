@@ -180,6 +180,20 @@ pub(super) const MESSAGES: &[Message] = &[
         causes: &[Rule("plugin-unknown-field"), Rule("plugin-invalid")],
     },
     Message {
+        marks: &["exit status 127", "exit status 126"],
+        meaning: "The plugin's shell could not run a program.",
+        causes: &[
+            Other(
+                "The tool is in the repo-server, or nowhere.",
+                "put it in the sidecar's image, or mount it there",
+            ),
+            Other(
+                "A script from the repository lost its executable bit.",
+                "set `preserveFileMode: true`",
+            ),
+        ],
+    },
+    Message {
         marks: &["name: Not found"],
         meaning: "Kubernetes refuses the pod.",
         causes: &[Rule("volume-undeclared")],
@@ -250,9 +264,9 @@ pub(super) const MESSAGES: &[Message] = &[
         marks: &["find cmp-server plugin", "find plugin supporting", "dialing to cmp-server"],
         meaning: "The repo-server found no socket whose plugin takes the application.",
         causes: &[
-            Rule("plugin-name-mismatch"),
             Rule("discover-no-output"),
             Rule("discover-env-in-glob"),
+            Rule("plugin-name-mismatch"),
             Other(
                 "The discovery rule does not match the folder; a named plugin must match too.",
                 "try it with `outrigger render --explain`, or remove `discover`",

@@ -69,7 +69,10 @@ impl Image {
 
     /// Whether it is a well-known image that has no plugin server as its entrypoint.
     pub fn is_stock(&self) -> bool {
-        self.is_argo_cd() || self.is_base() || TOOL_IMAGES.iter().any(|path| self.is(path))
+        self.is_argo_cd()
+            || self.is_base()
+            || matches!(self.name(), "alpine" | "busybox" | "debian" | "ubuntu")
+            || TOOL_IMAGES.iter().any(|path| self.is(path))
     }
 
     pub fn has_dash_as_sh(&self) -> bool {

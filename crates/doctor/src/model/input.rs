@@ -49,13 +49,18 @@ impl Plugin {
         })
     }
 
-    /// Whether the scripts give the variable a default, or test whether it is set.
-    pub fn can_do_without(&self, name: &str) -> bool {
-        let is_test = |program| matches!(program, Some("[" | "[[" | "test"));
-        let calls = self.commands().flat_map(|command| command.script().commands());
-        let mut tested = calls.filter(|call| is_test(call.program())).flat_map(|it| it.arguments());
+    pub fn has_default_for(&self, name: &str) -> bool {
         self.inputs().any(|input| input.name() == name && input.variable.has_default)
-            || tested.any(|word| word.text.trim_matches(['$', '{', '}']) == name)
+    }
+
+    /// Whether a script asks if the variable is empty, as `[ -n "$NAME" ]` does.
+    pub fn tests_for(&self, name: &str) -> bool {
+        let calls = self.commands().flat_map(|command| command.script().commands());
+        let tests = calls.filter(|call| matches!(call.program(), Some("[" | "[[" | "test")));
+        tests.flat_map(|test| test.arguments().array_windows()).any(|[operator, operand]| {
+            matches!(operator.text.as_str(), "-n" | "-z")
+                && operand.text.trim_matches(['$', '{', '}']) == name
+        })
     }
 
     /// Whether a script handles the prefix itself, as in `env | sed 's/^ARGOCD_ENV_//'`.

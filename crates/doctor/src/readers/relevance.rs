@@ -49,9 +49,24 @@ pub(super) fn must_parse(file: &File) -> bool {
         && !is_template(file)
 }
 
+/// By its name, or by its content where that is all there is to go by, as on standard input.
+pub(super) fn is_terraform(file: &File) -> bool {
+    match file.extension().to_ascii_lowercase().as_str() {
+        "tf" | "tofu" | "tfvars" => true,
+        "" | "txt" => file.text.lines().any(|line| line.starts_with("resource \"")),
+        _ => false,
+    }
+}
+
+/// Whether a file that goes by another name is a kustomization. Flux has a kind of that name too.
+pub(super) fn is_kustomization(file: &File) -> bool {
+    file.text.lines().any(|line| line.starts_with("apiVersion: kustomize.config.k8s.io/"))
+}
+
 /// Whether the name allows YAML. Standard input has no extension, but nor have README and its kind.
 fn is_yaml(file: &File) -> bool {
     match file.extension().to_ascii_lowercase().as_str() {
+        _ if is_terraform(file) => false,
         "yaml" | "yml" | "json" | "txt" => true,
         "" => !file.base_name().starts_with(char::is_uppercase),
         _ => false,

@@ -172,7 +172,15 @@ fn always_prints(call: &shell::Command) -> bool {
                 arguments.iter().any(|word| is_literal(word) && !word.text.starts_with('%'))
             }
             Some("pwd" | "date" | "hostname") => true,
-            Some("ls" | "find") => arguments.iter().all(|word| word.text == "."),
+            Some("ls") => {
+                arguments.iter().all(|word| word.text == "." || word.text.starts_with('-'))
+            }
+            Some("find") => arguments.iter().all(|word| {
+                matches!(
+                    word.text.as_str(),
+                    "." | "-type" | "f" | "d" | "-maxdepth" | "1" | "-print"
+                )
+            }),
             _ => false,
         }
 }

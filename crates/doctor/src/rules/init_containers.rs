@@ -25,11 +25,10 @@ const NEEDS_SHELL: Rule = Rule {
     fix: "use 4.5.1 or later, with `command: [/usr/local/bin/ksops, install, DIR]`",
 };
 
-/// Programs that leave files whose names their arguments do not give.
-const UNPACKERS: [&str; 13] = [
-    "tar", "unzip", "gunzip", "gzip", "xz", "git", "go", "make", "pip", "apk", "apt-get", "npm",
-    "helm",
-];
+/// Programs that leave files anywhere, under names that their arguments do not give.
+const INSTALLERS: [&str; 7] = ["go", "make", "pip", "apk", "apt-get", "npm", "helm"];
+/// Programs that leave such files where they are told to.
+const UNPACKERS: [&str; 6] = ["tar", "unzip", "gunzip", "gzip", "xz", "git"];
 /// Programs that leave a file that one of their arguments names.
 const WRITERS: [&str; 7] = ["curl", "wget", "cp", "mv", "install", "touch", "mkdir"];
 
@@ -66,7 +65,7 @@ fn check_moves(init: &Container, faults: &mut Faults) {
             let full = join(&folder, path);
             !full.contains('$')
                 && init.mount_at(&full).is_none()
-                && !earlier.iter().any(|earlier| may_have_made(earlier, base_name(&full)))
+                && !earlier.iter().any(|earlier| may_have_made(earlier, &full))
         };
         let operands = operands(call);
         match (call.program(), operands.split_last()) {
@@ -99,8 +98,10 @@ fn operands(call: &shell::Command) -> Vec<&str> {
         .collect()
 }
 
-fn may_have_made(call: &shell::Command, name: &str) -> bool {
-    let program = call.program().unwrap_or_default();
+fn may_have_made(call: &shell::Command, path: &str) -> bool {
+    let (program, name) = (call.program().unwrap_or_default(), base_name(path));
+    let is_system = |path: &str| path.starts_with("/usr/") || path.starts_with("/bin/");
+    let reaches_it = !is_system(path) || call.arguments().iter().any(|word| is_system(&word.text));
     let stem = name.split('*').next().unwrap_or(name);
     let names_it =
         |word: &shell::Word| word.text.contains(stem) || base_name(&word.text).contains('$');
@@ -109,7 +110,8 @@ fn may_have_made(call: &shell::Command, name: &str) -> bool {
         "cp" | "mv" | "install" => call.arguments().rchunks(1).next().unwrap_or_default(),
         _ => call.arguments(),
     };
-    UNPACKERS.contains(&program)
+    INSTALLERS.contains(&program)
+        || UNPACKERS.contains(&program) && reaches_it
         || is_shell(program)
         || program.ends_with(".sh")
         || WRITERS.contains(&program) && made.iter().any(names_it)

@@ -279,6 +279,8 @@ fn import_home(init: &Container, import: &shell::Command) -> Option<String> {
             .find(|path| path.ends_with(".gnupg"))
             .or_else(|| gnupg_home(init))?,
     };
-    let is_copied = init.command.runs("cp") || init.command.runs("mv");
+    let copies = init.command.calls("cp").chain(init.command.calls("mv"));
+    let is_copied =
+        copies.flat_map(|copy| copy.arguments()).any(|it| it.text.contains(base_name(&home)));
     (!home.contains('$') && !is_copied).then_some(home)
 }

@@ -104,15 +104,19 @@ fn check_names(
         let Some(wanted) = input.name().strip_prefix(ENV_PREFIX) else { continue };
         let is_supplied = application.variables().any(|set| set.text() == wanted)
             || model.sidecars_of(plugin).any(|it| it.container.variable(input.name()).is_some());
-        if is_supplied || reported.contains(&wanted) || plugin.can_do_without(input.name()) {
+        if is_supplied || reported.contains(&wanted) || plugin.has_default_for(input.name()) {
             continue;
         }
         reported.push(wanted);
-        let distance = |set: &&&&Node| {
+        let distance = |set: &Node| {
             let name = set.text().trim_start_matches(ENV_PREFIX);
             strsim::levenshtein(&name.to_uppercase(), &wanted.to_uppercase())
         };
-        let Some(stray) = strays.iter().min_by_key(distance) else { return };
+        let Some(stray) = strays.iter().min_by_key(|set| distance(set)) else { return };
+        // A variable that is tested for may be left out on purpose, but hardly be misspelt.
+        if plugin.tests_for(input.name()) && distance(stray) > 0 {
+            continue;
+        }
         let (owner, set) = (application.name.text(), stray.text());
         let message = format!("`{owner}` sets `{set}`, but its plugin reads `{wanted}`");
         faults

@@ -104,9 +104,7 @@ fn releases_name_their_own_values() {
 #[test]
 fn terraform_forms() {
     let name = format!("configs.params.{}", SERVER_KEY.replace('.', "\\\\."));
-    let template = format!(
-        "configs:\n  params:\n%{{ for key in keys ~}}\n    ${{key}}: ${{n}}\n%{{ endfor ~}}\n"
-    );
+    let template = "configs:\n  params:\n%{ for key in keys ~}\n    ${key}: ${n}\n%{ endfor ~}\n";
     let definitions = format!(
         "variable \"n\" {{\n default = 300\n}}\nvariable \"open\" {{}}\n\
          locals {{\n values = {{ configs = {{ params = {{ \"{SERVER_KEY}\" = var.n }} }} }}\n}}\n"
@@ -114,7 +112,7 @@ fn terraform_forms() {
     let check = |expected: &str, body: String| {
         let (main, values) = (release(&body), params(SERVER_KEY, 300));
         let helpers =
-            [("locals.tf", definitions.as_str()), ("v.tpl", &template), ("v.txt.in", &values)];
+            [("locals.tf", definitions.as_str()), ("v.tpl", template), ("v.txt.in", &values)];
         gives(expected, &[&[("main.tf", main.as_str())], &helpers[..]].concat());
     };
     for body in [
@@ -347,4 +345,15 @@ fn a_relevant_file_that_cannot_be_parsed_is_reported() {
         )],
     );
     gives("plugin-invalid", &[("plugin.yaml", &plugin("a").replace("Management", "Managment"))]);
+}
+
+#[test]
+fn standard_input_may_be_terraform_or_a_kustomization() {
+    let values = format!("values = [{:?}]", params(SERVER_KEY, 300));
+    gives("timeout-mismatch", &[("<stdin>", &release(&values))]);
+    let component = format!(
+        "apiVersion: kustomize.config.k8s.io/v1alpha1\nkind: Component\n\
+         configMapGenerator: [{{name: argocd-cmd-params-cm, literals: [{SERVER_KEY}=300]}}]"
+    );
+    gives("timeout-mismatch", &[("<stdin>", &component)]);
 }

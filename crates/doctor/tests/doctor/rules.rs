@@ -222,6 +222,7 @@ fn application_variables() {
     check("env-missing-prefix", broken, healthy, change);
     let broken = json!([
         ["a $ARGOCD_ENV_X", "x"],
+        ["test -n \"$ARGOCD_ENV_X\" && a", "x"],
         ["a ${ARGOCD_ENV_X:?}", "Y"],
         ["a $ARGOCD_ENV_X", "ARGOCD_ENV_X"]
     ]);
@@ -493,7 +494,7 @@ fn keyrings() {
 fn init_containers() {
     let init = |image: &str, script: &str| json!([{"name": "get", "image": image, "command": ["sh", "-c", script], "volumeMounts": [mount("tool-tmp", "/out")]}]);
     let broken = json!([
-        "mv /usr/bin/tool /out/",
+        "tar xf a.tgz; mv /usr/bin/tool /out/",
         "wget -O /out/a https://example.com/a && mv -f tool /out"
     ]);
     let healthy = json!([

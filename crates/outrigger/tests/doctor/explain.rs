@@ -13,10 +13,10 @@ fn causes(message: &str) -> Vec<String> {
 #[test]
 fn knows_the_common_errors_however_they_are_quoted() {
     for (message, likeliest) in [
-        ("Couldn’t find cmp-server\n  plugin supporting repository", "plugin-name-mismatch"),
+        ("Couldn’t find cmp-server\n  plugin supporting repository", "discover-no-output"),
         (
             r#"could not find cmp-server plugin with name \"a\" supporting the given"#,
-            "plugin-name-mismatch",
+            "discover-no-output",
         ),
         ("rpc error: code = Unavailable desc = error reading from server: EOF", "sidecar-memory"),
         ("Error getting data key: 0 successful groups required, got 0", "key-not-mounted"),

@@ -10,7 +10,7 @@ use std::rc::Rc;
 pub(super) use self::patches::bare_patch;
 use super::chart::is_argo_cd;
 use super::values::Values;
-use super::{Bundle, Reader, objects_in};
+use super::{Bundle, Reader, objects_in, relevance};
 use crate::model::{Method, is_plugin};
 use crate::source::{File, ancestors, base_name, join};
 use crate::tree::Node;
@@ -47,6 +47,10 @@ fn relevant(reader: &Reader, candidates: &[Rc<File>]) -> Vec<Rc<File>> {
     let all = reader.files.named().iter().filter(|file| FILE_NAMES.contains(&file.base_name()));
     let (mut chosen, mut rest): (Vec<_>, Vec<_>) =
         all.cloned().partition(|file| folders.contains(file.folder()));
+    let is_renamed = |file: &&Rc<File>| {
+        !FILE_NAMES.contains(&file.base_name()) && relevance::is_kustomization(file)
+    };
+    chosen.extend(candidates.iter().filter(is_renamed).cloned());
     let mut done = 0;
     while done < chosen.len() {
         let bases: BTreeSet<_> = chosen.iter().skip(done).map(|f| f.folder().to_owned()).collect();

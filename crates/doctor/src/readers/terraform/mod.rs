@@ -19,7 +19,7 @@ use crate::tree::{Node, Unreadable};
 pub(super) fn read(reader: &Reader) -> Vec<Bundle> {
     let mut modules = BTreeMap::<&str, Vec<&Rc<File>>>::new();
     for file in reader.files.named() {
-        if matches!(file.extension(), "tf" | "tofu" | "tfvars") {
+        if relevance::is_terraform(file) {
             modules.entry(file.folder()).or_default().push(file);
         }
     }
