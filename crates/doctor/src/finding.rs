@@ -1,12 +1,14 @@
 //! What the doctor tells: faults with their lines and columns, less those that were silenced.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use crate::rules::{Fault, Rule};
 use crate::source::Span;
 
-/// What starts a comment that silences rules.
-const DIRECTIVE: &str = "outrigger: ignore";
+/// What a comment says to silence rules on its line or the next, and in its whole file.
+const DIRECTIVE: &str = "outrigger: ignore ";
+const FILE_DIRECTIVE: &str = "outrigger: ignore-file ";
 const MAX_EXCERPT_BYTES: usize = 400;
 
 /// One fault.
@@ -39,8 +41,9 @@ pub struct Place {
 
 /// Sorts faults by severity and place, dropping the silenced and the repeated.
 pub(crate) fn findings(faults: Vec<Fault>) -> Vec<Finding> {
+    let mut silencers = Silencers::default();
     // What no file spells out is our assumption about a stock install, and no fault of the user's.
-    let is_told = |fault: &Fault| fault.at.file.is_some() && !is_silenced(fault);
+    let is_told = |fault: &Fault| fault.at.file.is_some() && !silencers.silence(fault);
     let finding = |fault: Fault| Finding {
         rule: fault.rule,
         place: Place::new(&fault.at),
@@ -58,24 +61,35 @@ pub(crate) fn findings(faults: Vec<Fault>) -> Vec<Finding> {
     findings
 }
 
-/// The text above a span's first line, that line, and the span's offset in it.
-fn split(span: &Span) -> (&str, &str, usize) {
-    let text = span.file.as_ref().map_or("", |file| file.text.as_str());
-    let offset = text.floor_char_boundary(span.range.start);
-    let start = text.split_at(offset).0.rfind('\n').map_or(0, |at| at + 1);
-    let (above, rest) = text.split_at(start);
-    (above, rest.lines().next().unwrap_or_default(), offset - start)
+/// The line on which a span starts.
+#[derive(Default)]
+struct Line<'a> {
+    number: usize,
+    above: &'a str,
+    text: &'a str,
+    /// Where the span starts in `text`.
+    offset: usize,
+}
+
+impl<'a> Line<'a> {
+    fn of(span: &'a Span) -> Self {
+        let Some(file) = &span.file else { return Self::default() };
+        let (number, start) = file.line_at(span.range.start);
+        let (above, rest) = file.text.split_at(start);
+        let text = rest.lines().next().unwrap_or_default();
+        Self { number, above, text, offset: span.range.start - start }
+    }
 }
 
 impl Place {
     pub(crate) fn new(span: &Span) -> Self {
-        let (above, line, offset) = split(span);
+        let Line { number, text: line, offset, .. } = Line::of(span);
         let start = line.floor_char_boundary(offset);
         let end = line.ceil_char_boundary(start + span.range.len());
         let is_safe = line.len() <= MAX_EXCERPT_BYTES && !may_hold_secret(line);
         Self {
             file: span.file_name().to_owned(),
-            line: 1 + above.bytes().filter(|byte| *byte == b'\n').count(),
+            line: number,
             column: 1 + line.split_at(start).0.chars().count(),
             // An empty span is a syntax error, in text of which we know nothing.
             excerpt: (is_safe && start < end).then(|| (line.to_owned(), start..end)),
@@ -93,21 +107,33 @@ fn may_hold_secret(line: &str) -> bool {
         || lower.split_once("://").is_some_and(|(_, rest)| rest.contains('@'))
 }
 
-/// Whether a comment on the fault's line or just above it, or one for the whole file, names the rule.
-fn is_silenced(fault: &Fault) -> bool {
-    let names_rule = |line: &str, directive: &str| {
-        line.split_once(directive).is_some_and(|(before, rules)| {
-            (before.contains('#') || before.contains("//"))
-                && rules.starts_with(' ')
-                && rules.split([' ', ',', '\t']).any(|id| id == fault.rule.id)
-        })
-    };
-    let (above, line, _) = split(&fault.at);
-    let is_comment = |line: &&str| line.trim_start().starts_with(['#', '/']);
-    let mut nearby = above.lines().rev().take_while(is_comment).chain([line]);
-    let whole = fault.at.file.iter().filter(|file| file.text.contains(DIRECTIVE));
-    nearby.any(|line| names_rule(line, DIRECTIVE))
-        || whole
-            .flat_map(|it| it.text.lines())
-            .any(|it| names_rule(it, &format!("{DIRECTIVE}-file")))
+/// The comments that silence rules.
+#[derive(Default)]
+struct Silencers {
+    /// The ids that each file silences throughout, by the file's name.
+    in_file: BTreeMap<String, Vec<String>>,
+}
+
+impl Silencers {
+    fn silence(&mut self, fault: &Fault) -> bool {
+        let Some(file) = &fault.at.file else { return false };
+        let in_file = self.in_file.entry(file.name.clone()).or_insert_with(|| {
+            file.text
+                .lines()
+                .flat_map(|line| ids_after(FILE_DIRECTIVE, line))
+                .map(str::to_owned)
+                .collect()
+        });
+        let line = Line::of(&fault.at);
+        let is_comment = |line: &&str| line.trim_start().starts_with(['#', '/']);
+        let nearby = line.above.lines().rev().take_while(is_comment).chain([line.text]);
+        let nearby = nearby.flat_map(|line| ids_after(DIRECTIVE, line));
+        nearby.chain(in_file.iter().map(String::as_str)).any(|id| id == fault.rule.id)
+    }
+}
+
+fn ids_after<'a>(directive: &str, line: &'a str) -> impl Iterator<Item = &'a str> + use<'a> {
+    let (before, ids) = line.split_once(directive).unwrap_or_default();
+    let is_in_comment = before.contains('#') || before.contains("//");
+    ids.split([' ', ',', '\t']).filter(move |_| is_in_comment)
 }

@@ -1,6 +1,6 @@
 //! The files under examination, and places in them.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::rc::Rc;
@@ -10,9 +10,17 @@ pub(crate) struct File {
     /// Its path with `/` between the parts and no `.` among them.
     pub name: String,
     pub text: String,
+    line_starts: OnceCell<Vec<usize>>,
 }
 
 impl File {
+    /// The number of the line that holds `offset`, from 1, and where that line starts.
+    pub fn line_at(&self, offset: usize) -> (usize, usize) {
+        let later = || self.text.match_indices('\n').map(|(at, _)| at + 1).collect();
+        let later = self.line_starts.get_or_init(later);
+        let above = later.partition_point(|start| *start <= offset);
+        (above + 1, later.iter().take(above).next_back().copied().unwrap_or(0))
+    }
     pub fn folder(&self) -> &str {
         folder_of(&self.name)
     }
@@ -96,7 +104,7 @@ impl<'a> Files<'a> {
 fn decode(name: String, bytes: &[u8]) -> Rc<File> {
     // A stray byte in a comment should not hide the faults around it.
     let text = outrigger_yaml::decode(bytes).unwrap_or_else(|_| String::from_utf8_lossy(bytes));
-    Rc::new(File { name, text: text.into_owned() })
+    Rc::new(File { name, text: text.into_owned(), line_starts: OnceCell::new() })
 }
 
 pub(crate) fn folder_of(path: &str) -> &str {
