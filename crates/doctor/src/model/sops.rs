@@ -8,86 +8,30 @@ use crate::source::{Span, base_name};
 impl Model {
     /// What shows that the repo-server itself runs ksops.
     pub fn repo_server_ksops(&self, pod: &Pod) -> Option<Span> {
-        let is_named = |it: &Mount| it.path.contains("ksops");
-        let has_own = pod.main.mounts.iter().any(is_named);
-        // A folder of tools that a sidecar also mounts may be there for the other tools in it.
-        let is_for_sidecar = pod.sidecars.iter().any(|it| self.sidecar_ksops(pod, it).is_some());
-        pod.ksops_in(&pod.main).filter(|_| has_own || !is_for_sidecar)
+        // A folder of tools that a sidecar uses for ksops may be mounted here for its other tools.
+        let is_for_sidecar = || pod.sidecars.iter().any(|it| self.sidecar_ksops(pod, it).is_some());
+        named_ksops(&pod.main)
+            .or_else(|| ksops_among_tools(pod, &pod.main).filter(|_| !is_for_sidecar()))
     }
 
     /// What shows that a sidecar's kustomize is meant to run ksops.
     pub fn sidecar_ksops(&self, pod: &Pod, sidecar: &Sidecar) -> Option<Span> {
-        let plugins = || self.plugins_of(sidecar);
-        let builds =
-            || plugins().flat_map(|it| it.rendering_commands()).flat_map(Command::kustomize_builds);
-        let by_name = || {
-            let names = plugins().filter(|it| it.generate.is_some()).map(|plugin| &plugin.name);
-            let mut names =
-                names.chain((!sidecar.runs_outrigger).then_some(&sidecar.container.name));
-            names.find(|name| name.text().contains("ksops")).map(|name| name.span.clone())
+        let is_for_another = || {
+            named_ksops(&pod.main).is_some()
+                || pod.sidecars.iter().any(|it| self.own_ksops(it).is_some())
         };
-        // A key beside a kustomize that has plugins half enabled, or that is all there is to use it.
-        let by_key = || {
-            let (key, _) = sidecar.container.variable("SOPS_AGE_KEY_FILE")?;
-            let mut flags = builds().flat_map(|build| build.arguments());
-            let commands = plugins().flat_map(|plugin| plugin.rendering_commands());
-            let mut programs =
-                commands.flat_map(|it| it.script().commands()).filter_map(|it| it.program());
-            let is_for_kustomize = flags.any(|flag| {
-                flag.text.starts_with("--enable-alpha") || flag.text == "--enable-exec"
-            }) || programs
-                .all(|program| matches!(program, "kustomize" | "set" | "cd"));
-            let has_other_use = sidecar.runs_outrigger || self.sops_call(sidecar).is_some();
-            (is_for_kustomize && !has_other_use).then(|| key.span.clone())
-        };
-        let may_build = builds().next().is_some() || sidecar.hides_config;
-        let found = pod.ksops_in(&sidecar.container).or_else(by_name);
-        found.or_else(|| builds().next().and_then(|_| by_key())).filter(|_| may_build)
+        let among_tools =
+            || ksops_among_tools(pod, &sidecar.container).filter(|_| !is_for_another());
+        let may_build = self.kustomize_builds(sidecar).next().is_some() || sidecar.hides_config;
+        self.own_ksops(sidecar).or_else(among_tools).filter(|_| may_build)
     }
 
-    /// The place at which a sidecar's plugin runs sops or ksops by name.
-    pub fn sops_call(&self, sidecar: &Sidecar) -> Option<Span> {
-        let mut commands = self.plugins_of(sidecar).flat_map(|plugin| plugin.rendering_commands());
-        commands.find_map(|command| {
-            // `find -exec sops` and `xargs sops` count too.
-            let runs_sops = |call: &&shell::Command| match call.program() {
-                Some("find" | "xargs") => {
-                    let mut words =
-                        call.arguments().iter().flat_map(|it| it.text.split_whitespace());
-                    words.any(|word| base_name(word) == "sops")
-                }
-                program => matches!(program, Some("sops" | "ksops")),
-            };
-            command.script().commands().find(runs_sops).map(|call| command.locate_call(call))
-        })
-    }
-}
-
-impl Pod {
-    fn ksops_in(&self, container: &Container) -> Option<Span> {
-        let brings_ksops = |init: &Container| {
-            init.image.name().contains("ksops")
-                || init.command.words.iter().any(|it| it.mentions("ksops"))
-        };
-        let mount = container.mounts.iter().find(|mount| {
-            base_name(&mount.path).starts_with("ksops")
-                && !matches!(mount.source, Source::Secret(_))
-                || mount.sub_path == "ksops"
-                || mount.sub_path.is_empty()
-                    && mount.at.file.is_some()
-                    && !matches!(mount.volume.as_str(), "tmp" | "var-files")
-                    && self.fillers_of(&mount.volume).any(brings_ksops)
-        });
-        let image =
-            container.image.name().contains("ksops").then_some(&container.image.written.span);
-        mount.map(|mount| &mount.at).or(image).cloned()
-    }
-}
-
-impl Command {
-    /// Each `kustomize build` and `kubectl kustomize`.
-    pub fn kustomize_builds(&self) -> impl Iterator<Item = &shell::Command> {
-        self.script().commands().filter(|call| {
+    /// Each `kustomize build` and `kubectl kustomize` in a sidecar's plugins.
+    pub fn kustomize_builds<'a>(
+        &'a self,
+        sidecar: &'a Sidecar,
+    ) -> impl Iterator<Item = (&'a Command, &'a shell::Command)> {
+        self.calls_in(sidecar).filter(|(_, call)| {
             let has = |word: &str| call.arguments().iter().any(|it| it.text == word);
             match call.program() {
                 Some("kustomize") => has("build"),
@@ -96,4 +40,78 @@ impl Command {
             }
         })
     }
+
+    /// The place at which a sidecar's plugin runs sops or ksops by name.
+    pub fn sops_call(&self, sidecar: &Sidecar) -> Option<Span> {
+        let runs_sops = |call: &shell::Command| match call.program() {
+            Some("find" | "xargs") => {
+                let mut words = call.arguments().iter().flat_map(|it| it.text.split_whitespace());
+                words.any(|word| base_name(word) == "sops")
+            }
+            program => matches!(program, Some("sops" | "ksops")),
+        };
+        let (command, call) = self.calls_in(sidecar).find(|(_, call)| runs_sops(call))?;
+        Some(command.locate_call(call))
+    }
+
+    fn calls_in<'a>(
+        &'a self,
+        sidecar: &'a Sidecar,
+    ) -> impl Iterator<Item = (&'a Command, &'a shell::Command)> {
+        let commands = self.plugins_of(sidecar).flat_map(|plugin| plugin.rendering_commands());
+        commands.flat_map(|command| command.script().commands().map(move |call| (command, call)))
+    }
+
+    /// The signs of ksops that are this sidecar's alone.
+    fn own_ksops(&self, sidecar: &Sidecar) -> Option<Span> {
+        let plugins = self.plugins_of(sidecar).filter(|plugin| plugin.generate.is_some());
+        let own_name = (!sidecar.runs_outrigger).then_some(&sidecar.container.name);
+        let name =
+            plugins.map(|plugin| &plugin.name).chain(own_name).find(|it| it.mentions("ksops"));
+        named_ksops(&sidecar.container)
+            .or(name.map(|name| name.span.clone()))
+            .or_else(|| self.implied_ksops(sidecar))
+    }
+
+    /// A custom image hides its tools, but a key that only kustomize could use gives ksops away.
+    fn implied_ksops(&self, sidecar: &Sidecar) -> Option<Span> {
+        if sidecar.runs_outrigger || self.sops_call(sidecar).is_some() {
+            return None;
+        }
+        let (command, build) = self.kustomize_builds(sidecar).next()?;
+        let has_flag = |flag: &str| build.arguments().iter().any(|word| word.text == flag);
+        let (alpha, exec) = (has_flag("--enable-alpha-plugins"), has_flag("--enable-exec"));
+        let mut programs = self.calls_in(sidecar).filter_map(|(_, call)| call.program());
+        let is_alone = programs.all(|program| matches!(program, "kustomize" | "set" | "cd"));
+        match sidecar.container.variable("SOPS_AGE_KEY_FILE") {
+            Some((key, _)) => (alpha || exec || is_alone).then(|| key.span.clone()),
+            None => {
+                (alpha && exec && !self.sops_rules.is_empty()).then(|| command.locate_call(build))
+            }
+        }
+    }
+}
+
+/// A mount or an image that has ksops in its name.
+fn named_ksops(container: &Container) -> Option<Span> {
+    let is_binary = |mount: &&Mount| {
+        !matches!(mount.source, Source::Secret(_))
+            && (base_name(&mount.path).starts_with("ksops") || mount.sub_path == "ksops")
+    };
+    let image = container.image.name().contains("ksops").then_some(&container.image.written.span);
+    container.mounts.iter().find(is_binary).map(|mount| &mount.at).or(image).cloned()
+}
+
+/// A whole volume into which an init container puts ksops, perhaps with other tools.
+fn ksops_among_tools(pod: &Pod, container: &Container) -> Option<Span> {
+    let brings_ksops = |init: &Container| {
+        init.image.name().contains("ksops")
+            || init.command.words.iter().any(|it| it.mentions("ksops"))
+    };
+    let holds_it = |mount: &&Mount| {
+        mount.sub_path.is_empty()
+            && mount.source == Source::Other
+            && pod.fillers_of(&mount.volume).any(brings_ksops)
+    };
+    container.mounts.iter().find(holds_it).map(|mount| mount.at.clone())
 }

@@ -74,8 +74,7 @@ fn check_repo_server(model: &Model, installation: &Installation, pod: &Pod, faul
 
 fn check_sidecar(model: &Model, pod: &Pod, sidecar: &Sidecar, faults: &mut Faults) {
     let Some(installed) = model.sidecar_ksops(pod, sidecar) else { return };
-    let commands = model.plugins_of(sidecar).flat_map(|plugin| plugin.rendering_commands());
-    let builds = commands.flat_map(|it| it.kustomize_builds().map(move |build| (it, build)));
+    let builds = model.kustomize_builds(sidecar);
     let lacks: Vec<_> =
         builds.map(|(command, build)| (command, build, missing_in(build))).collect();
     // One build that may run ksops is enough: the others may be for folders without secrets.

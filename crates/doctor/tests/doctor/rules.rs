@@ -561,3 +561,21 @@ fn outriggers_own_keys_and_projects() {
         setup.plugins["teams"] = projects(path);
     });
 }
+
+#[test]
+fn a_shared_folder_of_tools_implies_ksops_only_if_nothing_else_uses_it() {
+    check(
+        "key-not-mounted ksops-plugins-disabled",
+        json!([false]),
+        json!([true]),
+        |setup, is_used| {
+            install_ksops(setup, main);
+            add_age_key(setup, main);
+            if is_used == false {
+                setup.main = json!({});
+            }
+            push(&mut setup.sidecar()["volumeMounts"], mount("tools", "/tools"));
+            setup.script("sh", "kustomize build .");
+        },
+    );
+}
