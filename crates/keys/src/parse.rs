@@ -97,7 +97,7 @@ fn parse_block(label: &str, body: &[&str]) -> Vec<Found> {
         "PGP PRIVATE KEY BLOCK" => {
             // Armor headers have a colon, and the checksum starts with `=`.
             let is_data =
-                |line: &&str| !line.contains(':') && !(line.starts_with('=') && line.len() == 5);
+                |line: &&str| !(line.contains(':') || (line.starts_with('=') && line.len() == 5));
             let data = Zeroizing::new(body.iter().copied().filter(is_data).collect::<String>());
             match STANDARD
                 .decode(&*data)
