@@ -200,8 +200,8 @@ impl<'a> Stage<'a> {
                     Ok((inner, Kind::Folder)) => {
                         pending.push((way.join(name), [&trail[..], &[inner]].concat()))
                     }
-                    Ok(_) => files.push(way.join(name)),
-                    Err(error) => return Err(error.into()),
+                    // A link that leads nowhere fails if it is read.
+                    _ => files.push(way.join(name)),
                 }
             }
         }

@@ -10,7 +10,8 @@ fn it_is_the_operator_s_option() {
     let web = Web::start();
     let kustomization = format!(
         "helmCharts:\n- {{name: local, releaseName: a, additionalValuesFiles: [more.yaml]}}\n\
-         - {{name: remote, version: 1.0.0, releaseName: b, repo: '{}', valuesInline: {{n: 1}}}}",
+         - {{name: remote, version: 1.0.0, releaseName: b, repo: '{}', valuesInline: {{n: 1}}, \
+         valuesFile: charts/remote-1.0.0/remote/values.yaml}}",
         publish_chart(&web, "charts"),
     );
     let project = Project::new(&[

@@ -87,6 +87,17 @@ fn a_patched_plugin_configuration_cannot_read_outside_either() {
 }
 
 #[test]
+fn a_name_cannot_hide_a_configuration() {
+    let project = Project::new(&[("app/kustomization.yaml", "generators: [link]")]);
+    project.write("app/kind: Run/kustomization.yaml", "resources: []");
+    project.repository.symlink("app/link", "kind: Run");
+    assert_says(&project.render(LENIENT).refusal(), "reads as YAML");
+    project.write("app/kustomization.yaml", "components: [.outrigger/part]");
+    project.write("app/.outrigger/part/kustomization.yaml", "kind: Component");
+    assert_says(&project.render(LENIENT).refusal(), "reserves");
+}
+
+#[test]
 fn a_remote_base_is_never_local() {
     let local = Project::new(&[
         ("kustomization.yaml", "resources: [a.yaml]"),

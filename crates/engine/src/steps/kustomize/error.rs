@@ -2,6 +2,7 @@
 
 use super::ksops::KsopsError;
 use crate::process::RunError;
+use crate::request::Interrupted;
 use crate::snapshot::{RepoPath, SnapshotError};
 use crate::steps::stage::StageError;
 use crate::steps::{FileError, StreamError, helm};
@@ -19,6 +20,10 @@ pub enum Error {
     Input(#[from] StreamError),
     #[error(transparent)]
     Run(#[from] RunError),
+    #[error("{0} while the kustomization was being read")]
+    Interrupted(#[from] Interrupted),
+    #[error("{0:?} has a name that this step reserves, or that reads as YAML.\nhint: rename it.")]
+    UnusableName(String),
     #[error(transparent)]
     Chart(#[from] helm::Error),
     #[error(

@@ -9,6 +9,7 @@ use super::Error;
 use super::address;
 use super::walk::{Kustomization, Walk, stand_in};
 use crate::snapshot::RepoPath;
+use crate::steps::stage::below;
 use crate::steps::{Kind, gojson, helm};
 
 /// What a form of the configuration calls the fields that we need.
@@ -97,12 +98,9 @@ impl Walk<'_, '_> {
             .filter(|home| !home.is_empty())
             .unwrap_or("charts");
         let source = self.stage.named(folder, given)?;
-        // kustomize reads the chart's values.yaml under its load restrictor.
-        let entry = if source.as_path().starts_with(folder.as_path()) {
-            given.to_owned()
-        } else {
-            stand_in(given)
-        };
+        // A folder of its own is within the load restrictor's reach, and there a pulled chart, which
+        // is unpacked under any name that it likes, can overwrite no kustomization.
+        let entry = stand_in(given);
         let staged = self.stage.named(folder, &entry)?;
         gojson::set(globals, "chartHome", entry);
         Ok(Home { source, staged })
@@ -113,6 +111,46 @@ impl Walk<'_, '_> {
         folder: &RepoPath,
         path: &RepoPath,
         home: &Home,
+        chart: &mut Value,
+        names: &Names,
+    ) -> Result<(), Error> {
+        self.check_chart(folder, path, chart, names)?;
+        let [name, version, repo] =
+            [names.name, names.version, names.repo].map(|field| gojson::text(chart, field));
+        let way = if version.is_empty() || repo.is_empty() {
+            name.to_owned()
+        } else {
+            format!("{name}-{version}/{name}")
+        };
+        let (source, staged) =
+            (self.stage.named(&home.source, &way)?, self.stage.named(&home.staged, &way)?);
+        let is_pulled = !repo.is_empty()
+            && !matches!(self.stage.repository.resolve(&source), Ok((_, Kind::Folder)));
+        if !is_pulled {
+            helm::chart::copy(self.stage, &source, &staged)?;
+            if self.stage.context().is_some() {
+                helm::chart::check_schemas(&self.stage.on_disk(&staged))?;
+            }
+        }
+        for field in [names.values_file, "additionalValuesFiles"] {
+            for entry in gojson::texts_mut(chart, &[field]) {
+                let named = self.stage.named(folder, entry)?;
+                match named.as_path().strip_prefix(source.as_path()) {
+                    // One of the chart's own files, which is not there yet.
+                    Ok(way) if is_pulled => {
+                        *entry = below(&staged, way).relative_to(folder).display().to_string()
+                    }
+                    _ => self.file(folder, entry, ".yaml")?,
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn check_chart(
+        &self,
+        folder: &RepoPath,
+        path: &RepoPath,
         chart: &mut Value,
         names: &Names,
     ) -> Result<(), Error> {
@@ -157,32 +195,7 @@ impl Walk<'_, '_> {
             "additionalValuesFiles",
             "is a URL, or has a comma or a quote in its path",
             is_plain,
-        )?;
-        for field in [names.values_file, "additionalValuesFiles"] {
-            for entry in gojson::texts_mut(chart, &[field]) {
-                self.file(folder, entry, ".yaml")?;
-            }
-        }
-
-        let [name, version, repo] =
-            [names.name, names.version, names.repo].map(|field| gojson::text(chart, field));
-        let way = if version.is_empty() || repo.is_empty() {
-            name.to_owned()
-        } else {
-            format!("{name}-{version}/{name}")
-        };
-        let source = self.stage.named(&home.source, &way)?;
-        // kustomize pulls a chart that is not there.
-        if repo.is_empty()
-            || matches!(self.stage.repository.resolve(&source), Ok((_, Kind::Folder)))
-        {
-            let staged = self.stage.named(&home.staged, &way)?;
-            helm::chart::copy(self.stage, &source, &staged)?;
-            if self.stage.context().is_some() {
-                helm::chart::check_schemas(&self.stage.on_disk(&staged))?;
-            }
-        }
-        Ok(())
+        )
     }
 
     fn check(

@@ -4,7 +4,7 @@
 use serde_json::Value;
 use zeroize::Zeroizing;
 
-use super::ksops::{Generator, KsopsError, components};
+use super::ksops::{self, Generator, KsopsError, components};
 use super::walk::{ADDED, Kustomization, Target, Walk, is_inline};
 use super::{Error, address, fields};
 use crate::snapshot::RepoPath;
@@ -42,6 +42,10 @@ impl Walk<'_, '_> {
             }
             for entry in named {
                 self.plugin_entry(&mut list, folder, entry)?;
+                // The real name behind a link could be made to read as a configuration.
+                if is_inline(entry) {
+                    return Err(Error::UnusableName(entry.clone()));
+                }
             }
             self.add_generated(folder, kustomization, list.generated)?;
         }
@@ -94,12 +98,14 @@ impl Walk<'_, '_> {
         self.not_repeatable();
         for way in self.stage.files_below(list.owner)? {
             let path = below(list.owner, &way);
-            // One that we hold no key for may well be meant for someone else.
+            // One that cannot be opened may well be meant for someone else.
             let content = self
                 .stage
                 .read(&path, "")
-                .or_else(|_| self.stage.read_raw(&path).map(Zeroizing::new))?;
-            self.stage.fill(&path, &content)?;
+                .or_else(|_| self.stage.read_raw(&path).map(Zeroizing::new));
+            if let Ok(content) = content {
+                self.stage.fill(&path, &content)?;
+            }
         }
         Ok(())
     }
@@ -162,11 +168,8 @@ impl Walk<'_, '_> {
             let path = self.stage.named(list.owner, entry)?;
             let (bytes, name) = (self.stage.read_raw(&path)?, self.stage.shown(&path).to_string());
             if let Some(context) = self.stage.context() {
-                let plaintext = context.decryptor().decrypt_if_encrypted(&name, &bytes);
                 plaintexts.push(
-                    plaintext
-                        .map_err(StageError::from)?
-                        .ok_or_else(|| blame(KsopsError::NotEncrypted(name)))?,
+                    ksops::decrypt(context.decryptor(), &name, &bytes).map_err(StageError::from)?,
                 );
             }
         }

@@ -87,6 +87,8 @@ impl<'w, 'a> Walk<'w, 'a> {
 
     /// Reads the kustomization in `folder`, which stays on the trail until it is closed.
     pub fn open(&mut self, folder: &RepoPath) -> Result<Kustomization, Error> {
+        self.stage.context().map_or(Ok(()), |context| context.deadline().check())?;
+        self.refuse_reserved(folder)?;
         let shown = self.stage.shown(folder);
         self.build.nesting += 1;
         if self.trail.contains(folder) || self.build.nesting > MAX_NESTING {
@@ -240,6 +242,7 @@ impl<'w, 'a> Walk<'w, 'a> {
         used_as: &str,
     ) -> Result<(RepoPath, Content), Error> {
         let path = self.stage.named(folder, entry)?;
+        self.refuse_reserved(&path)?;
         let (real, _) = self.stage.repository.resolve(&path)?;
         if !self.options.allow_files_outside_folder && !real.as_path().starts_with(folder.as_path())
         {
@@ -269,6 +272,14 @@ impl<'w, 'a> Walk<'w, 'a> {
         Ok(self.stage.put(&self.stage.named(folder, entry)?, content)?)
     }
 
+    /// Pulled charts are unpacked in [`ADDED`], so nothing that we have checked may be there.
+    fn refuse_reserved(&self, path: &RepoPath) -> Result<(), Error> {
+        match path.as_path().iter().any(|name| name == ADDED) {
+            true => Err(Error::UnusableName(self.stage.shown(path).to_string())),
+            false => Ok(()),
+        }
+    }
+
     pub fn not_repeatable(&self) {
         self.stage.context().inspect(|context| context.not_repeatable());
     }
@@ -280,9 +291,10 @@ pub fn stand_in(entry: &str) -> String {
     format!("{ADDED}/{}", hex::encode(&Sha256::digest(entry)[..8]))
 }
 
-/// Whether an entry that may be a path is YAML itself.
+/// Whether an entry that may be a path is YAML itself. No mapping can be written without one of these.
 pub fn is_inline(entry: &str) -> bool {
-    entry.contains('\n') || entry.contains(": ") || entry.trim_start().starts_with('{')
+    entry.contains(": ")
+        || entry.contains(['{', '\t', '\n', '\r', '\u{85}', '\u{2028}', '\u{2029}'])
 }
 
 impl Kustomization {

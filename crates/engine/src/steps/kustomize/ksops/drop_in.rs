@@ -46,9 +46,7 @@ pub fn respond(input: &[u8], keys: Vec<PathBuf>) -> Result<String, DropInError> 
     let decrypt = |path: &String| -> Result<_, DropInError> {
         let bytes = std::fs::read(path)
             .map_err(|source| DropInError::Read { path: path.clone(), source })?;
-        Ok(decryptor
-            .decrypt_if_encrypted(path, &bytes)?
-            .ok_or_else(|| KsopsError::NotEncrypted(path.clone()))?)
+        Ok(super::decrypt(&decryptor, path, &bytes)?)
     };
     let mut resources: Vec<Value> = Vec::new();
     for manifest in &manifests {

@@ -9,6 +9,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use outrigger_sops::{Format, Printing};
 use outrigger_yaml::Limits;
 use serde_json::{Value, json};
 use zeroize::Zeroizing;
@@ -17,6 +18,7 @@ pub use drop_in::{DropInError, respond};
 pub(super) use manifest::Generator;
 use manifest::SecretFrom;
 
+use crate::secrets::decrypt::{self, Decryptor};
 use crate::steps::gojson;
 
 /// Why a generator gives nothing. No variant holds decrypted text.
@@ -32,10 +34,6 @@ pub enum KsopsError {
     Type { field: &'static str, expected: &'static str },
     #[error("the entry {0:?} has more than one `=`.\nhint: write `path` or `key=path`.")]
     Entry(String),
-    #[error(
-        "{0} is not encrypted.\nhint: run `sops encrypt --in-place` on it, or list it under `resources`."
-    )]
-    NotEncrypted(String),
     #[error("{0} is not text.\nhint: list it under `binaryFiles`.")]
     NotText(String),
     #[error("once decrypted, {file} is not YAML: {source}")]
@@ -58,6 +56,15 @@ pub enum KsopsError {
 }
 
 type Plaintext = Zeroizing<Vec<u8>>;
+
+/// A file that a generator names, laid out as KSOPS's own copy of sops prints it.
+pub(super) fn decrypt(
+    decryptor: &Decryptor,
+    name: &str,
+    bytes: &[u8],
+) -> Result<Plaintext, decrypt::Error> {
+    decryptor.decrypt(name, bytes, Format::of_path(name), Printing::Ksops)
+}
 
 impl Generator {
     /// The resources, in KSOPS's order, given the plaintext of each of its [`inputs`](Self::inputs).
