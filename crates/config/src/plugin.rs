@@ -68,6 +68,11 @@ impl Plugin {
         }
     }
 
+    /// The file that the repo-server dials. Discovery tries plugins in the byte order of these.
+    pub fn socket_name(&self) -> String {
+        format!("{}.sock", self.full_name())
+    }
+
     /// The pipeline's steps; none for a command plugin.
     pub fn steps(&self) -> &[Step] {
         match &self.action {

@@ -133,6 +133,11 @@ impl<'a> Call<'a> {
             .map_err(|cause| self.error(Some(plugin), Some("parameters"), cause))
     }
 
+    /// Hides a Secret's values in a manifest, and every value that this call decrypted or read from a store.
+    pub fn redact(&self, manifest: &mut serde_json::Value) {
+        crate::secrets::redact(manifest, &self.secrets);
+    }
+
     /// Puts a cause in its place, and adds where the time went if it has run out.
     pub fn error(
         &self,

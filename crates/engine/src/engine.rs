@@ -14,7 +14,7 @@ use crate::secrets::decrypt::Keys;
 use crate::settings::Settings;
 use crate::snapshot::Recent;
 use crate::sync::Locked;
-use crate::workspace::{Pool, sweep};
+use crate::workspace::{Pool, sweep, unnamed_file};
 
 /// Keys, logins, recycled folders and remembered renders, shared by all calls.
 pub struct Engine {
@@ -56,6 +56,14 @@ impl Engine {
     /// What it was made with.
     pub fn settings(&self) -> &Settings {
         &self.settings
+    }
+
+    /// Makes sure that calls will be able to write; an error names the folder.
+    pub fn check_folders(&self) -> Result<(), (PathBuf, std::io::Error)> {
+        let check = |folder: &PathBuf| {
+            unnamed_file(folder).map(drop).map_err(|error| (folder.clone(), error))
+        };
+        check(&self.settings.work_dir).and(check(&self.settings.scratch_dir))
     }
 
     /// Introduces the plugins that will be served, and says which programs they need that are missing.

@@ -135,7 +135,7 @@ impl fmt::Display for Error {
         if let Some(Interruption::Expired { allowed, timings }) = &self.interruption {
             write!(
                 f,
-                "\nThe deadline passed: Argo CD allowed this call {}s, after its own fetching and packing. \
+                "\nThe deadline passed: Argo CD allowed this call {}s, after its own fetching. \
                  The time went to: {timings}.\n\
                  hint: for more time raise both controller.repo.server.timeout.seconds and \
                  server.repo.server.timeout.seconds in argocd-cmd-params-cm and restart those pods; raise the idle \

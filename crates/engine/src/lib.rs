@@ -32,7 +32,9 @@ pub use engine::Engine;
 pub use error::{Cause, Error, Outcome};
 pub use guards::Finding;
 pub use process::{confinement_level, own_cgroup, supervisor};
-pub use request::{Deadline, Interrupted, ParameterValue, Phase, Request, Timings};
+pub use request::{
+    Deadline, Interrupted, ParameterValue, Phase, Request, Timings, expand_variables,
+};
 pub use settings::{Environment, Limits, Settings};
 pub use snapshot::{RepoPath, Snapshot, SnapshotError};
 pub use sync::Locked;

@@ -41,6 +41,11 @@ pub fn warn(message: impl Display) {
     tell(AnsiColor::Yellow, "warning", &message);
 }
 
+/// Tells the user something that was asked for, and is not the command's data.
+pub fn inform(message: impl Display) {
+    let _ = writeln!(std::io::stderr(), "{message}");
+}
+
 fn tell(colour: AnsiColor, label: &str, message: &dyn Display) {
     let style = Style::new().bold().fg_color(Some(colour.into()));
     // With stderr closed there is nobody left to tell.

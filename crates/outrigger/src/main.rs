@@ -8,6 +8,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use clap::Parser;
+use outrigger_engine::supervisor;
 
 use crate::commands::Cli;
 
@@ -16,6 +17,9 @@ const OTHER_NAMES: [(&str, &str); 3] =
     [("argocd-cmp-server", "serve"), ("ksops", "ksops"), ("argocd-vault-plugin", "avp")];
 
 fn main() -> ExitCode {
+    if std::env::args_os().next().is_some_and(|name| name == supervisor::NAME) {
+        return supervisor::main();
+    }
     Cli::parse_from(arguments()).command.run().unwrap_or_else(|failure| failure.report())
 }
 

@@ -1,10 +1,12 @@
 //! What a caller asks for, and how long it will wait.
 
 mod deadline;
+mod expansion;
 mod parameters;
 mod timings;
 
 pub use deadline::{Deadline, Interrupted};
+pub use expansion::expand_variables;
 pub use parameters::ParameterValue;
 pub use timings::{Phase, Timings};
 
@@ -43,7 +45,7 @@ impl Request {
     }
 
     /// The application's folder as its author knows it.
-    pub(crate) fn shown_path(&self) -> String {
+    pub fn shown_path(&self) -> String {
         match (self.narrowed_to().unwrap_or_default().join(&self.app_path), self.app_path.as_str())
         {
             (Ok(path), _) if path.is_root() => "the repository's root".to_owned(),

@@ -2,7 +2,9 @@
 
 pub mod decrypt;
 mod places;
+mod redact;
 mod values;
 
 pub(crate) use places::{names_a_secret, secret_places};
+pub(crate) use redact::redact;
 pub use values::SecretValues;

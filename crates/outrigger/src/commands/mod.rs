@@ -1,12 +1,14 @@
 //! One file for each command.
 
 mod avp;
+mod checkout;
 mod completions;
 mod copy;
 mod decrypt;
 mod doctor;
 mod install;
 mod ksops;
+mod limits;
 mod migrate;
 mod paths;
 mod probe;

@@ -1,0 +1,75 @@
+//! Manifests that are safe to show.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use serde_json::Value;
+
+use super::SecretValues;
+
+const REDACTED: &str = "[redacted]";
+/// A shorter value is hidden only where it is a whole field, or `1` would hide half of the output.
+const SHORTEST_PART: usize = 4;
+
+/// Hides a Secret's values, and any other field that holds a secret value. What names a resource stays.
+pub(crate) fn redact(manifest: &mut Value, secrets: &SecretValues) {
+    let is_secret = manifest["kind"] == "Secret";
+    let Some(fields) = manifest.as_object_mut() else {
+        return hide(manifest, &|text| holds(secrets, text));
+    };
+    for (field, value) in fields {
+        match (field.as_str(), value) {
+            ("apiVersion" | "kind", _) => {}
+            ("data" | "stringData", value) if is_secret => hide(value, &|_| true),
+            ("items", Value::Array(items)) => {
+                items.iter_mut().for_each(|item| redact(item, secrets))
+            }
+            ("metadata", Value::Object(metadata)) => {
+                // kubectl's last-applied annotation repeats a Secret's data.
+                let repeats_data = |text: &str| {
+                    is_secret && (text.contains("\"data\"") || text.contains("\"stringData\""))
+                };
+                let others = metadata
+                    .iter_mut()
+                    .filter(|(field, _)| !matches!(field.as_str(), "name" | "namespace"));
+                others.for_each(|(_, value)| {
+                    hide(value, &|text| repeats_data(text) || holds(secrets, text))
+                });
+            }
+            (_, value) => hide(value, &|text| holds(secrets, text)),
+        }
+    }
+}
+
+fn hide(value: &mut Value, is_secret: &dyn Fn(&str) -> bool) {
+    let hidden = match &mut *value {
+        Value::Array(items) => return items.iter_mut().for_each(|item| hide(item, is_secret)),
+        Value::Object(fields) => {
+            return fields.values_mut().for_each(|field| hide(field, is_secret));
+        }
+        Value::Null => false,
+        Value::String(text) => is_secret(text),
+        other => is_secret(&other.to_string()),
+    };
+    if hidden {
+        *value = REDACTED.into();
+    }
+}
+
+fn holds(secrets: &SecretValues, text: &str) -> bool {
+    let decoded = STANDARD.decode(text).unwrap_or_default();
+    let mut found = false;
+    secrets.for_each(|value| {
+        // Templates indent a value of several lines anew.
+        for line in value
+            .split(|&byte| byte == b'\n')
+            .map(<[u8]>::trim_ascii)
+            .filter(|line| !line.is_empty())
+        {
+            found |= [text.as_bytes(), &decoded].iter().any(|text| {
+                text.trim_ascii().eq_ignore_ascii_case(line)
+                    || (line.len() >= SHORTEST_PART && memchr::memmem::find(text, line).is_some())
+            });
+        }
+    });
+    found
+}

@@ -1,0 +1,167 @@
+//! `outrigger render`: one call of the sidecar, made on a checkout.
+
+mod application;
+mod choice;
+mod progress;
+mod variables;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use outrigger_engine::{Call, Deadline, Engine, Request, Settings, Snapshot};
+use outrigger_yaml::kube;
+use serde_json::Value;
+
+use self::application::Application;
+use self::progress::Progress;
+use super::checkout::Checkout;
+use super::limits::LimitArgs;
+use crate::failure::{self, Failure};
+
+/// Print what the sidecar would return for an application
+///
+/// The checkout is never changed. KUBE_VERSION and KUBE_API_VERSIONS are passed on when they are set.
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  outrigger render apps/web --config plugin.yaml --keys ~/keys --env STAGE=prod"
+)]
+pub struct Args {
+    /// The application's folder [default: the path in --app, or the current folder]
+    app_dir: Option<PathBuf>,
+    /// The repository's root [default: the enclosing git root, or APP_DIR]
+    #[arg(long, value_name = "DIR")]
+    repo: Option<PathBuf>,
+    /// A plugin file or a folder of them [default: the built-in plugin]
+    #[arg(long, value_name = "FILE_OR_DIR")]
+    config: Option<PathBuf>,
+    /// The plugin, as an Application names it [default: the first that matches, or the only one]
+    #[arg(long, value_name = "NAME")]
+    plugin: Option<String>,
+    /// An Application to take the name, path, project, plugin, variables and parameters from
+    #[arg(long, value_name = "APPLICATION.yaml")]
+    app: Option<PathBuf>,
+    /// An entry of plugin.env, which arrives as ARGOCD_ENV_K
+    #[arg(long, value_name = "K=V")]
+    env: Vec<String>,
+    /// A parameter; repeat K, or give a JSON list or object as V, for an array or a map
+    #[arg(long, value_name = "K=V")]
+    param: Vec<String>,
+    /// The Argo CD project [default: that of --app, or "default"]
+    #[arg(long, value_name = "NAME")]
+    project: Option<String>,
+    /// Files or folders of age, SSH and PGP keys, separated by colons
+    #[arg(long, env = "OUTRIGGER_KEYS", value_name = "PATHS", value_delimiter = ':')]
+    keys: Vec<String>,
+    /// YAML documents, or one JSON array
+    #[arg(long, short, value_enum, default_value = "yaml")]
+    output: Output,
+    /// Hide the values of Secrets, and every value that was decrypted or read from a store
+    #[arg(long)]
+    redact: bool,
+    /// Say on stderr why each plugin matched or not, and how long each step took
+    #[arg(long)]
+    explain: bool,
+    #[command(flatten)]
+    limits: LimitArgs,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Output {
+    Yaml,
+    Json,
+}
+
+pub fn run(args: Args) -> Result<ExitCode, Failure> {
+    let plugins = choice::load(args.config.as_deref())?;
+    let (checkout, mut application) = match &args.app {
+        Some(file) => Application::read(file, args.app_dir.as_deref(), args.repo.as_deref())?,
+        None => {
+            let checkout = Checkout::around(
+                args.app_dir.as_deref().unwrap_or(".".as_ref()),
+                args.repo.as_deref(),
+            )?;
+            let application = Application::named_after(&checkout);
+            (checkout, application)
+        }
+    };
+    application.amend(&args)?;
+
+    let keys = args.keys.iter().filter(|path| !path.is_empty()).map(PathBuf::from).collect();
+    let engine =
+        Engine::new(Settings { limits: args.limits.limits(), ..Settings::for_one_call(keys) });
+    engine.configure(&plugins);
+    let request = Request {
+        app_path: checkout.app.to_string(),
+        variables: variables::of(&application, &checkout),
+    };
+    let call = engine.call(request, interruptible()?);
+
+    let progress = Progress::start(format!("rendering {}", application.name), !args.explain);
+    let result = Snapshot::of_checkout(&checkout.root, &checkout.app)
+        .map_err(Failure::from)
+        .and_then(|snapshot| {
+            let plugin = choice::choose(
+                &call,
+                &plugins,
+                application.plugin.as_deref(),
+                &snapshot,
+                args.explain,
+            )?;
+            Ok(call.generate(plugin, &snapshot)?)
+        });
+    call.release();
+    drop(progress);
+    tell_of(&call, args.explain);
+    failure::print(format(&call, &result?, &args)?)
+}
+
+/// Ctrl-C cancels the call, so that its processes end and its plaintext is removed. A second one exits at once.
+fn interruptible() -> Result<Deadline, Failure> {
+    use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+    let deadline = Deadline::after(None);
+    for signal in [SIGINT, SIGTERM, SIGHUP] {
+        signal_hook::flag::register_conditional_shutdown(signal, 1, deadline.cancellation())?;
+        signal_hook::flag::register(signal, deadline.cancellation())?;
+    }
+    Ok(deadline)
+}
+
+fn tell_of(call: &Call, explain: bool) {
+    let report = call.report();
+    report.findings.iter().for_each(failure::warn);
+    report.warnings.iter().for_each(failure::warn);
+    if explain {
+        for (phase, took) in report.timings.totals() {
+            failure::inform(format_args!("{phase:>10}  {:.3}s", took.as_secs_f64()));
+        }
+    }
+}
+
+fn format(call: &Call, manifests: &[String], args: &Args) -> Result<String, Failure> {
+    let value = |json: &String| {
+        let mut value: Value = serde_json::from_str(json).map_err(|_| {
+            Failure::new("a manifest is nested too deeply to be printed this way.\nhint: use --output json, without --redact.")
+        })?;
+        if args.redact {
+            call.redact(&mut value);
+        }
+        Ok(value)
+    };
+    let values = || manifests.iter().map(value).collect::<Result<Vec<Value>, Failure>>();
+    Ok(match args.output {
+        Output::Yaml => values()?.iter().map(kube::to_yaml).collect::<Vec<_>>().join("---\n"),
+        Output::Json if args.redact => {
+            array(&values()?.iter().map(kube::to_json).collect::<Vec<_>>())
+        }
+        Output::Json => array(manifests),
+    })
+}
+
+/// Each manifest exactly as the sidecar sends it.
+fn array(manifests: &[String]) -> String {
+    if manifests.is_empty() {
+        "[]\n".to_owned()
+    } else {
+        format!("[\n{}\n]\n", manifests.join(",\n"))
+    }
+}

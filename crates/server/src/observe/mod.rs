@@ -1,0 +1,152 @@
+//! What an operator sees of each call: one line of log, metrics, a trace, and a note that outlives a crash.
+
+mod in_flight;
+mod metrics;
+mod traces;
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use outrigger_engine::{Outcome, Report, Request, Reused};
+pub use traces::Otlp;
+pub(crate) use traces::TraceParent;
+
+use self::metrics::Metrics;
+use self::traces::Traces;
+use crate::sidecar::StartError;
+
+/// A call that has ended. Nothing here holds a manifest or a program's output.
+pub(crate) struct Record<'a> {
+    pub method: &'static str,
+    pub request: &'a Request,
+    /// Empty when no plugin matched.
+    pub plugin: String,
+    pub failure: Option<Outcome>,
+    pub reason: Option<String>,
+    pub archive_bytes: u64,
+    pub report: Report,
+    pub parent: TraceParent,
+}
+
+impl Record<'_> {
+    fn outcome(&self) -> &'static str {
+        match self.failure {
+            None => "ok",
+            Some(Outcome::Miss) => "miss",
+            Some(Outcome::Refused) => "refused",
+            Some(Outcome::Timeout) => "timeout",
+            Some(Outcome::Cancelled) => "cancelled",
+            Some(Outcome::Failed) => "error",
+        }
+    }
+
+    /// A match that finds nothing has done its job.
+    fn is_failure(&self) -> bool {
+        self.failure.is_some_and(|outcome| (self.method, outcome) != ("match", Outcome::Miss))
+    }
+
+    fn took(&self) -> Duration {
+        self.report.timings.phases().iter().map(|phase| phase.took).sum()
+    }
+
+    fn reused(&self) -> impl Iterator<Item = &'static str> {
+        self.report.reused.iter().map(|reused| match reused {
+            Reused::Snapshot => "snapshot",
+            Reused::Folder => "folder",
+            Reused::Render => "render",
+        })
+    }
+}
+
+pub(crate) struct Observer {
+    work_dir: PathBuf,
+    metrics: Metrics,
+    traces: Option<Traces>,
+}
+
+impl Observer {
+    pub async fn start(
+        work_dir: &Path,
+        metrics_address: Option<String>,
+        otlp: Option<Otlp>,
+    ) -> Result<Self, StartError> {
+        for call in in_flight::take_abandoned(work_dir) {
+            tracing::warn!(
+                call,
+                "this call was in flight when the sidecar last crashed; a memory limit is the usual cause"
+            );
+        }
+        let metrics = Metrics::default();
+        if let Some(address) = metrics_address {
+            metrics
+                .serve(&address)
+                .await
+                .map_err(|source| StartError::Metrics { address, source })?;
+        }
+        let traces = otlp.map(Traces::start).transpose().map_err(StartError::Traces)?;
+        Ok(Self { work_dir: work_dir.to_owned(), metrics, traces })
+    }
+
+    /// Lasts for as long as the result is held.
+    pub fn note_in_flight(&self, method: &str, request: &Request) -> impl Sized + use<> {
+        (in_flight::note(&self.work_dir, method, request), self.metrics.running())
+    }
+
+    /// Lasts for as long as the result is held.
+    pub fn note_waiting(&self) -> impl Sized + use<> {
+        self.metrics.waiting()
+    }
+
+    pub fn configuration_is_current(&self, current: bool) {
+        self.metrics.configuration_is_current(current);
+    }
+
+    pub fn record(&self, record: &Record) {
+        log(record);
+        self.metrics.record(record);
+        self.traces.iter().for_each(|traces| traces.record(record));
+    }
+
+    /// Sends the traces that are still waiting. It blocks.
+    pub fn flush(&self) {
+        self.traces.iter().for_each(Traces::flush);
+    }
+}
+
+fn log(record: &Record) {
+    let report = &record.report;
+    let warnings: Vec<String> = report
+        .findings
+        .iter()
+        .map(ToString::to_string)
+        .chain(report.warnings.iter().cloned())
+        .collect();
+    let (warnings, reused) = (warnings.join("; "), record.reused().collect::<Vec<_>>().join(","));
+    // An event's level must be a constant.
+    macro_rules! line {
+        ($level:ident) => {
+            tracing::$level!(
+                method = record.method,
+                application = record.request.application(),
+                project = record.request.project(),
+                path = record.request.shown_path(),
+                plugin = record.plugin,
+                outcome = record.outcome(),
+                seconds = record.took().as_millis() as f64 / 1000.0,
+                phases = report.timings.to_string(),
+                archive_bytes = record.archive_bytes,
+                reused = (!reused.is_empty()).then_some(&reused),
+                warnings = (!warnings.is_empty()).then_some(&warnings),
+                reason = record.reason,
+                "call"
+            )
+        };
+    }
+    if record.is_failure() {
+        line!(error);
+    } else if warnings.is_empty() {
+        line!(info);
+    } else {
+        line!(warn);
+    }
+}

@@ -1,0 +1,82 @@
+//! Checks from outside that a sidecar's sockets answer.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use hyper_util::rt::TokioIo;
+use outrigger_config::LoadError;
+use tokio::net::UnixStream;
+use tonic::transport::Endpoint;
+use tonic_health::pb::HealthCheckRequest;
+use tonic_health::pb::health_client::HealthClient;
+
+use crate::catalog::Catalog;
+use crate::doors::SocketFolder;
+
+const PATIENCE: Duration = Duration::from_secs(3);
+
+/// Why the sidecar is not healthy.
+#[derive(Debug, thiserror::Error)]
+#[allow(missing_docs, reason = "each message describes its variant")]
+pub enum ProbeError {
+    #[error(transparent)]
+    Config(#[from] LoadError),
+    #[error(
+        "{} does not answer: {reason}.\n\
+         hint: read the sidecar's log, and give `probe` the config folder and variables that `serve` has.",
+        socket.display()
+    )]
+    Silent { socket: PathBuf, reason: String },
+}
+
+/// Asks every socket of the sidecar that serves `config_dir` for its health.
+pub fn probe(config_dir: &Path, socket_dir: &Path) -> Result<(), ProbeError> {
+    match Catalog::load(config_dir) {
+        Ok((catalog, _)) => {
+            catalog.doors().iter().try_for_each(|door| ask(&socket_dir.join(door.file_name())))
+        }
+        // A sidecar that refused a bad change still serves its old plugins, and a restart would end that.
+        Err(_)
+            if SocketFolder(socket_dir.to_owned())
+                .named_doors()
+                .iter()
+                .any(|door| ask(door).is_ok()) =>
+        {
+            Ok(())
+        }
+        Err(error) => Err(error.into()),
+    }
+}
+
+fn ask(socket: &Path) -> Result<(), ProbeError> {
+    let check = async {
+        let mut stream =
+            Some(UnixStream::connect(socket).await.map_err(|error| error.to_string())?);
+        let dial = tower::service_fn(move |_| {
+            std::future::ready(
+                stream
+                    .take()
+                    .map(TokioIo::new)
+                    .ok_or(std::io::Error::from(std::io::ErrorKind::NotConnected)),
+            )
+        });
+        let channel = Endpoint::from_static("http://localhost").connect_with_connector_lazy(dial);
+        HealthClient::new(channel)
+            .check(HealthCheckRequest::default())
+            .await
+            .map(drop)
+            .map_err(|status| status.message().to_owned())
+    };
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+        .map_err(|error| error.to_string());
+    let in_time = async {
+        tokio::time::timeout(PATIENCE, check)
+            .await
+            .unwrap_or_else(|_| Err(format!("no reply in {PATIENCE:?}")))
+    };
+    runtime
+        .and_then(|runtime| runtime.block_on(in_time))
+        .map_err(|reason| ProbeError::Silent { socket: socket.to_owned(), reason })
+}
