@@ -37,7 +37,7 @@ fn an_invalid_plugin_stops_the_start_even_beside_a_valid_one() {
         (plugin_yaml("broken", "version: v1"), "generate"),
         (plugin_yaml("broken", "pipeline: [kustomise]"), "kustomise"),
         (plugin_yaml(PLUGIN, &generating("true")), PLUGIN),
-        ("kind: [".to_owned(), "broken.yaml"),
+        (plugin_yaml("broken", "generate: ["), "broken.yaml:"),
     ] {
         let (status, log) = running("true").file("config/broken.yaml", broken).refusal();
         assert_eq!(status.code(), Some(1), "{log}");
@@ -48,9 +48,9 @@ fn an_invalid_plugin_stops_the_start_even_beside_a_valid_one() {
 #[test]
 fn likely_mistakes_get_a_warning_with_file_and_line() {
     // The spec begins on line 6.
-    let spec = generating("cat cm.yaml") + "lockRepo: true\ndiscover: {fileName: $STAGE.yaml}";
+    let spec = generating("cat cm.yaml") + "timeout: 90s\ndiscover: {fileName: $STAGE.yaml}";
     let sidecar = outrigger().plugin(PLUGIN, spec).start();
-    await_log(&sidecar, &["warn", "lockRepo", "plugin.yaml:7"]);
+    await_log(&sidecar, &["warn", "timeout", "plugin.yaml:7"]);
     await_log(&sidecar, &["warn", "$STAGE", "plugin.yaml:8"]);
 }
 

@@ -1,6 +1,6 @@
 //! The `directory` source, against Argo CD's own.
 
-use outrigger_testkit::argocd::{Application, Archive, Directory, RepoServer, Repository};
+use outrigger_testkit::argocd::{Application, Archive, Directory, Reply, RepoServer, Repository};
 use outrigger_testkit::tools::Release;
 use serde_json::{Value, json};
 
@@ -69,7 +69,7 @@ fn renders_what_the_repo_server_renders() {
     }
 }
 
-fn render_with(file: &str, content: &str) -> outrigger_testkit::argocd::Reply<Vec<Value>> {
+fn render_with(file: &str, content: &str) -> Reply<Vec<Value>> {
     let sidecar = outrigger().plugin(PLUGIN, "pipeline: [directory]").start();
     let files = [("apps/web/cm.yaml", config_map("web")), (file, content.to_owned())];
     generate(&sidecar, &Archive::of_files(files))

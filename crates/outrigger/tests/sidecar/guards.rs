@@ -12,7 +12,7 @@ const CIPHERTEXT: &str = "ENC[AES256_GCM,data:aGk=,iv:aGk=,tag:aGk=,type:str]";
 fn harmful() -> Vec<(String, &'static [&'static str])> {
     let good = config_map("good");
     vec![
-        ("# nothing\n".to_owned(), &["allow-empty"]),
+        ("# nothing\n".to_owned(), &["empty", "prune"]),
         (format!("{good}---\nlevel: info\n"), &["kind|apiVersion"]),
         (format!("{good}---\nDownloading charts\n"), &["Kubernetes"]),
         (format!("{good}...\n{}", config_map("lost")), &["drop|lost|ignore"]),

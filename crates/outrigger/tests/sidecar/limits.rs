@@ -110,8 +110,8 @@ fn memory_does_not_grow_with_the_archive() {
         sidecar.peak_memory()
     };
     let before = peak_after(&heavy_web());
-    let growth = peak_after(&web_and(|archive| archive.zeros("large", 150 << 20))) - before;
-    assert!(growth < 48 << 20, "the peak grew by {growth} bytes");
+    let after = peak_after(&web_and(|archive| archive.zeros("large", 150 << 20)));
+    assert!(after < before + (32 << 20), "the peak grew from {before} to {after} bytes");
 }
 
 #[test]

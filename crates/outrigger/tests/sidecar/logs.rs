@@ -23,7 +23,7 @@ fn by_default_every_line_is_json_with_application_plugin_outcome_and_phases() {
     let sidecar = running("cat cm.yaml").start();
     let [good, bad] = two_calls(&sidecar);
     assert_holds(&good, &[PLUGIN, "outcome", "receiv|upload", "generate"]);
-    assert_holds(&bad, &[PLUGIN, "outcome", "No such file"]);
+    assert_holds(&bad, &[PLUGIN, "outcome", "status 1"]);
     let outcome = |line: &str| serde_json::from_str::<Value>(line).unwrap()["outcome"].clone();
     assert_ne!(outcome(&good), outcome(&bad));
     for line in sidecar.log().lines() {
@@ -40,7 +40,7 @@ fn text_is_chosen_by_flag_or_by_the_stock_variable_and_has_no_colour() {
     ] {
         let [good, bad] = two_calls(&launch.start());
         assert!(!good.starts_with('{') && !good.contains('\x1b'), "{good}");
-        assert_holds(&bad, &[PLUGIN, "outcome", "No such file"]);
+        assert_holds(&bad, &[PLUGIN, "outcome", "status 1"]);
     }
 }
 

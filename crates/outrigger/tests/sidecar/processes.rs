@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use outrigger_testkit::argocd::{Client, Method, Sidecar, generating};
+use outrigger_testkit::argocd::{Client, Method, Sidecar, generating, shell};
 use outrigger_testkit::daemon::eventually;
 
 use crate::support::*;
@@ -90,7 +90,7 @@ fn the_end_of_one_call_spares_the_orphans_of_another() {
 
 #[test]
 fn a_helper_that_init_starts_is_there_for_generate() {
-    let init = outrigger_testkit::argocd::shell("sleep 600 >/dev/null 2>&1 & echo $! > helper");
+    let init = shell("sleep 600 >/dev/null 2>&1 & echo $! > helper");
     let script = "sleep 0.3; grep -q sleeping /proc/$(cat helper)/status && cat cm.yaml";
     let sidecar = outrigger().plugin(PLUGIN, format!("{}init: {init}", generating(script))).start();
     assert_eq!(names(&generate(&sidecar, &web()).ok()), ["web"]);

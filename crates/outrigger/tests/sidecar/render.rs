@@ -210,7 +210,7 @@ fn guards_apply_as_in_the_sidecar() {
 fn a_wrong_call_exits_2_and_names_what_is_wrong() {
     let checkout = checkout();
     for (args, fact) in [
-        ("apps/web --env STAGE", "STAGE"),
+        ("apps/web --env STAGE", "--env"),
         ("apps/web --output toml", "toml"),
         ("apps/absent", "apps/absent"),
         ("apps/web --repo shared", "shared"),

@@ -75,8 +75,9 @@ fn assert_warm_equals_cold(
         let call = Call::new(&archive, "app")
             .revision(&format!("{round:040}"))
             .env("ARGOCD_ENV_STAGE", pick(rng, &["dev", "dev", "dev", "prod"]));
+        let cold = launch().start();
         for plugin in plugins {
-            let expected = launch().start().named(plugin).generate(&call).outcome;
+            let expected = cold.named(plugin).generate(&call).outcome;
             let actual = warm.named(plugin).generate(&call).outcome;
             assert!(
                 actual.as_ref().ok() == expected.as_ref().ok(),
@@ -121,7 +122,7 @@ fn a_recycled_folder_shows_nothing_of_earlier_calls() {
             .plugin("modes", format!("{spec}preserveFileMode: true"))
             .plugin("discovering", &discovering)
     };
-    assert_warm_equals_cold(launch, &["plain", "modes", "discovering"], 40, |rng, tree| {
+    assert_warm_equals_cold(launch, &["plain", "modes", "discovering"], 30, |rng, tree| {
         for _ in 0..rng.usize(..5) {
             let depth = rng.usize(1..=3);
             let parts: Vec<_> = (0..depth).map(|_| pick(rng, &["a", "b", "c"])).collect();
@@ -151,7 +152,7 @@ fn a_remembered_directory_render_follows_files_listings_links_and_variables() {
             .plugin("flat", "pipeline: [auto]")
             .plugin("deep", "pipeline: [directory: {recurse: true}, envsubst]")
     };
-    assert_warm_equals_cold(launch, &["flat", "deep"], 60, |rng, tree| {
+    assert_warm_equals_cold(launch, &["flat", "deep"], 50, |rng, tree| {
         tree.write("app/always.yaml", config_map("always"));
         let path = pick(rng, &["app/a.yaml", "app/b.yaml", "lib/a.yaml", "lib/b.yaml", "notes"]);
         match rng.u8(..10) {

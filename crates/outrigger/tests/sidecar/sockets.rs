@@ -5,6 +5,7 @@ use std::os::unix::fs::{FileTypeExt, PermissionsExt};
 use std::path::Path;
 
 use outrigger_testkit::argocd::{Sidecar, generating};
+use outrigger_testkit::daemon::eventually;
 use rustix::process::Signal;
 
 use crate::support::*;
@@ -78,7 +79,7 @@ fn the_plain_name_of_a_versioned_plugin_is_left_to_its_owner_whichever_starts_fi
     let mut first = versioned().start();
     let owner = running("cat cm.yaml").sockets_in(first.sockets()).start();
     first.daemon.signal(Signal::TERM);
-    outrigger_testkit::daemon::eventually("it exits", || first.daemon.exit_status().is_some());
+    eventually("it exits", || first.daemon.exit_status().is_some());
     assert_eq!(names(&generate(&owner, &web()).ok()), ["web"]);
 }
 

@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 
 use fastrand::Rng;
-use outrigger_testkit::argocd::{Archive, ArchiveBuilder, Call, Sidecar, generating};
+use outrigger_testkit::argocd::{Archive, ArchiveBuilder, Call, Launch, Sidecar, generating};
 use serde_json::json;
 
 use crate::support::*;
@@ -16,18 +16,23 @@ enum Dialect {
 }
 
 impl Dialect {
-    fn spec(self, pattern: &str) -> String {
+    fn rule(self, pattern: &str) -> String {
         let rule = match self {
             Self::FileName => json!({"fileName": pattern}),
             Self::Glob => json!({"find": {"glob": pattern}}),
         };
-        format!("{}discover: {rule}", generating(&print_config_map("matched")))
+        format!("discover: {rule}")
     }
 
-    /// One outrigger, with the plugin `pN` for the Nth pattern.
+    fn spec(self, pattern: &str) -> String {
+        generating(&print_config_map("matched")) + &self.rule(pattern)
+    }
+
+    /// One outrigger, with the plugin `pN` for the Nth pattern. It renders nothing, quickly.
     fn ours(self, patterns: &[impl AsRef<str>]) -> Sidecar {
-        let add = |launch: outrigger_testkit::argocd::Launch, (n, pattern): (usize, &str)| {
-            launch.plugin(&format!("p{n}"), self.spec(pattern))
+        let nothing = "pipeline: [directory: {recurse: false, include: nothing}]\nguards: warn\n";
+        let add = |launch: Launch, (n, pattern): (usize, &str)| {
+            launch.plugin(&format!("p{n}"), format!("{nothing}{}", self.rule(pattern)))
         };
         patterns.iter().map(AsRef::as_ref).enumerate().fold(outrigger(), add).start()
     }
