@@ -91,7 +91,7 @@ pub fn unwrap<'a>(
         Some(key) => Unwrapped::Key(key),
         // One reason for all, so that the message tells nothing of RSA padding.
         None if keys.iter().any(|key| key.is_for(fingerprint)) => Unwrapped::Failed(
-            "this key is held, but its `enc` is damaged or is for a subkey that was not exported"
+            "this key is held, but its `enc` is damaged, or is for a subkey that is missing or ElGamal"
                 .into(),
         ),
         None => Unwrapped::NotMine,
