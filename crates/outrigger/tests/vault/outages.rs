@@ -32,7 +32,8 @@ fn down_sealed_and_denying_are_told_apart() {
         for run in runs {
             let run = run.env("VAULT_MAX_RETRIES", "0").env(name, &value);
             let message = run.fails_saying(&["Vault", trouble]);
-            assert_eq!(message.matches(trouble).count(), 1, "{message}");
+            let times = message.lines().filter(|line| line.contains(trouble)).count();
+            assert_eq!(times, 1, "{message}");
         }
     }
 }
