@@ -92,8 +92,11 @@ pub fn stream<'a>(documents: impl IntoIterator<Item = &'a Value>) -> String {
 
 /// The resources in a file, as kustomize reads them: with no empty document, and lists unpacked.
 pub fn resources(bytes: &[u8], limits: &Limits) -> Result<Vec<Value>, outrigger_yaml::Error> {
-    // A leading `{` would otherwise announce JSON, where kustomize also takes YAML's flow style.
-    let text = Zeroizing::new(format!("#\n{}\n", outrigger_yaml::decode(bytes)?));
+    let text = outrigger_yaml::decode(bytes)?;
+    // A leading `{` would announce JSON, where kustomize also takes YAML's flow style. An anchor
+    // hides it, and moves no line.
+    let anchor = if text.trim_start().starts_with('{') { "&_ " } else { "" };
+    let text = Zeroizing::new(format!("{anchor}{text}\n"));
     let mut pending = VecDeque::from(kube::values(text.as_bytes(), limits)?);
     let mut resources = Vec::new();
     while let Some(mut document) = pending.pop_front() {

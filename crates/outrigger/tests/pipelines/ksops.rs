@@ -72,7 +72,7 @@ fn merging_and_replacing_match_the_plugin() {
         ("app/g.yaml", &generator("files: [changes.yaml]")),
     ]);
     for (behavior, hashed, secret_body) in [
-        ("merge", "true", "data: {both: Mg==, 'null': bnVsbA==}"),
+        ("merge", "true", "data: {both: Mg==, other: bnVsbA==}"),
         ("merge", "false", "stringData: {new: 'null', n: '1'}\ntype: c/d"),
         ("replace", "1", "stringData: {new: x}\nimmutable: false"),
         ("replace", "F", "data: {}"),
@@ -114,6 +114,8 @@ fn mistakes_are_named() {
     for (body, expected) in [
         ("file: [a.yaml]", "neither `files` nor `secretFrom`"),
         ("files: a.yaml", "`files`"),
+        ("files: [a.yaml]\nfiles: []", "line 8 of a plugin configuration"),
+        ("files: [a.yaml]\n\tfiles: []", "line 8,"),
         ("files: [gone.yaml]", "app/gone.yaml"),
         ("files: [clear.yaml]", "app/clear.yaml"),
         ("files: [hash.yaml]", "needs-hash"),
@@ -126,6 +128,18 @@ fn mistakes_are_named() {
         assert_says(&message, expected);
         assert!(!message.contains("hunter2"), "{message}");
     }
+}
+
+#[test]
+fn a_builtin_generator_cannot_silently_lose_its_turn() {
+    let builtin =
+        "{apiVersion: builtin, kind: SecretGenerator, metadata: {name: a}, behavior: merge}";
+    let project = Project::new(&[
+        ("app/kustomization.yaml", "generators: [both.yaml]"),
+        ("app/both.yaml", &format!("{}---\n{builtin}", generator("files: [a.yaml]"))),
+    ]);
+    project.encrypt("app/a.yaml", &secret("a", "apple"));
+    assert_says(&project.render("kustomize").refusal(), "move the builtin generator");
 }
 
 #[test]

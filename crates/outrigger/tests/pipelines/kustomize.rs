@@ -23,7 +23,7 @@ fn builtin(kind: &str, body: &str) -> String {
 /// Only the files that are known to be needed are written, so a field that is missed fails here.
 #[test]
 fn every_field_that_names_a_file_is_followed() {
-    let json_patch = |key| format!("[{{op: add, path: /spec/{key}, value: 1}}]");
+    let json_patch = |key| format!("- {{op: add, path: /spec/{key}, value: 1}}");
     let replacement = |key| {
         format!(
             "{{source: {{kind: Deployment}}, targets: [{{select: {{kind: Deployment}}, \
@@ -98,7 +98,7 @@ fn a_plugin_configuration_that_is_itself_patched_finds_its_files() {
         (
             "shared/kustomization.yaml",
             "resources: [patch.yaml]\npatches:\n- target: {kind: PatchTransformer}\n  \
-             patch: '[{op: replace, path: /path, value: deep/real.yaml}]'",
+             patch: '- {op: replace, path: /path, value: deep/real.yaml}'",
         ),
     ]);
     let manifests = project.render("kustomize").manifests();

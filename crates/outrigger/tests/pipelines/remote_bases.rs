@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use outrigger_testkit::argocd::{Repository, stdout_of};
+use outrigger_testkit::argocd::Repository;
 
 use crate::support::web::{LOGIN, Web};
 use crate::support::*;
@@ -21,10 +21,7 @@ fn using(address: &str) -> Project {
 /// Renders with git credentials at hand, for an operator who trusts the host of `trusted`.
 fn with_login(project: &Project, trusted: &Web) -> Command {
     let script = "#!/bin/sh\ncase $1 in Username*) echo me ;; *) echo sesame ;; esac\n";
-    let askpass = project.outside("bin/askpass");
-    std::fs::write(project.outside("script"), script).unwrap();
-    // Another test's child could inherit our open file, which would then be too busy to run.
-    stdout_of(project.command("install").arg(project.outside("script")).arg(&askpass));
+    project.install("askpass", script);
     let hosts = format!("gitCredentialHosts: ['127.0.0.1:{}']", trusted.port);
     let mut render = project.render_spec(&format!("pipeline: [kustomize]\n{hosts}"));
     render.env("GIT_ASKPASS", "askpass");

@@ -174,28 +174,40 @@ fn no_parameter_becomes_a_flag_or_a_template() {
     assert_eq!(values_of(&manifests, "web"), json!({"from": "chart", "--help": "--version,a=b"}));
 }
 
-#[test]
-fn the_tools_get_only_the_variables_that_they_need() {
+/// What a shell command prints when it runs in the place of `tool`.
+fn seen_by(tool: &str, command: &str) -> String {
     let project = Project::new(&[("app/kustomization.yaml", "namespace: a")]);
     write_chart(&project, "app", "web", "");
-    let script = "#!/bin/sh\necho \"{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, \
-                  data: {names: '$(env | cut -d= -f1 | tr '\\n' ' ')'}}\"\n";
-    fs::write(project.outside("script"), script).unwrap();
+    let script = format!(
+        "#!/bin/sh\necho \"{{apiVersion: v1, kind: ConfigMap, metadata: {{name: a}}, data: {{seen: '$({command})'}}}}\"\n"
+    );
+    fs::remove_file(project.outside("bin").join(tool)).unwrap();
+    project.install(tool, &script);
+    let mut render = project.render(tool);
+    let names = ["VAULT_TOKEN", "HELM_PLUGINS", "GIT_ASKPASS", "HTTPS_PROXY", "SSL_CERT_FILE"];
+    let manifests = render.envs(names.map(|name| (name, "a"))).arg("--env=A=a").manifests();
+    manifests[0]["data"]["seen"].as_str().unwrap().to_owned()
+}
+
+#[test]
+fn the_tools_get_only_the_variables_that_they_need() {
     for tool in ["kustomize", "helm"] {
-        let program = project.outside("bin").join(tool);
-        fs::remove_file(&program).unwrap();
-        stdout_of(project.command("install").arg(project.outside("script")).arg(program));
-        let mut render = project.render(tool);
-        render.envs([("VAULT_TOKEN", "a"), ("HELM_PLUGINS", "a"), ("GIT_ASKPASS", "a")]);
-        let manifests =
-            render.env("HTTPS_PROXY", "a").env("SSL_CERT_FILE", "a").arg("--env=A=a").manifests();
-        let names = manifests[0]["data"]["names"].as_str().unwrap();
+        let names = seen_by(tool, "env | cut -d= -f1");
         for kept in ["HTTPS_PROXY", "SSL_CERT_FILE"] {
-            assert_says(names, kept);
+            assert_says(&names, kept);
         }
         for dropped in ["VAULT_TOKEN", "SOPS_AGE", "HELM_PLUGINS", "GIT_ASKPASS", "ARGOCD_ENV_A"] {
             assert!(!names.contains(dropped), "{tool} has {names}");
         }
+    }
+}
+
+#[test]
+fn the_tools_cannot_read_the_key_where_the_kernel_has_landlock() {
+    let has_landlock = outrigger_engine::confinement_level().starts_with("Landlock");
+    for tool in ["kustomize", "helm"] {
+        let count = seen_by(tool, &format!("cat {} | grep -c AGE-SECRET-KEY", key().display()));
+        assert_eq!(count, if has_landlock { "0" } else { "1" }, "{tool}");
     }
 }
 
@@ -215,7 +227,7 @@ fn kustomize_s_errors_hold_no_secret() {
     let quoted = json!(PASSWORD);
     project
         .encrypt_data("app/nameless.yaml", &secret("", PASSWORD))
-        .encrypt_data("app/hole.yaml", &format!("{}list: [null]\n", secret("b", PASSWORD)))
+        .encrypt_data("app/whole.yaml", &secret("b", PASSWORD))
         .encrypt(
             "app/labels.yaml",
             &format!("{{apiVersion: v1, kind: A, metadata: {{name: a, labels: {quoted}}}}}"),
@@ -226,8 +238,10 @@ fn kustomize_s_errors_hold_no_secret() {
                      [{select: {name: a}, fieldPaths: [stringData.password.0.x]}]}]";
     for kustomization in [
         "resources: [nameless.yaml]",
-        "resources: [hole.yaml]",
-        "resources: [labels.yaml]",
+        // A null key makes kustomize print the whole Secret.
+        "{resources: [whole.yaml], secretGenerator: \
+         [{name: b, behavior: merge, literals: [null=a], envs: [a.env]}]}",
+        "{resources: [labels.yaml], commonLabels: {a: b}}",
         "{resources: [a.yaml], patches: [{path: patch.yaml}]}",
         "{resources: [a.yaml], patchesJson6902: [{path: patch.yaml, target: {name: a}}]}",
         "{resources: [a.yaml], configurations: [patch.yaml]}",

@@ -1,5 +1,6 @@
 //! `helm dependency build`, with the local charts and the repositories that it needs.
 
+use std::collections::BTreeSet;
 use std::fs;
 
 use serde_json::{Value, json};
@@ -97,53 +98,53 @@ pub fn build(context: &Context, stage: &mut Stage, folder: &RepoPath) -> Result<
     let dependencies = of(stage, folder)?;
     copy_local(stage, folder, &dependencies)?;
 
-    let args = ["dependency", "build"].map(String::from).into();
-    let mut helm = tool::program(context, "helm", args, &stage.on_disk(folder))?;
-    helm.shown_as = "helm dependency build".to_owned();
-    // Only this command is told of the logins, and they are gone before any template runs.
-    let logins = tempfile::tempdir_in(context.scratch().map_err(StageError::from)?)
+    // Only these commands are told of the logins, which are gone before any template runs.
+    let logins = context.scratch().and_then(tempfile::tempdir_in).map_err(StageError::from)?;
+    let (repositories, registries) =
+        (logins.path().join("repositories.yaml"), logins.path().join("config.json"));
+    let (known, unknown) = repositories_of(context, &dependencies)?;
+    let registry_logins = operators_file(context, REGISTRIES)?.unwrap_or(b"{}".into());
+    fs::write(&repositories, gojson::stream([&json!({"repositories": known})]))
+        .and_then(|()| fs::write(&registries, registry_logins))
         .map_err(StageError::from)?;
-    let repositories =
-        gojson::stream([&json!({"repositories": repositories(context, &dependencies)?})]);
-    for (variable, content) in [
-        (REPOSITORIES, Some(repositories.into_bytes())),
-        (REGISTRIES, operators_file(context, REGISTRIES)?),
-    ] {
-        if let Some(content) = content {
-            // Helm wants this name for the registries' file, and takes any for the other.
-            let path = logins.path().join(variable).join("config.json");
-            fs::create_dir(logins.path().join(variable))
-                .and_then(|()| fs::write(&path, content))
-                .map_err(StageError::from)?;
-            helm.environment.set(variable, path);
-        }
+    let helm = |command: &str, operands: &[&str]| -> Result<(), Error> {
+        let args = command.split(' ').chain(operands.iter().copied()).map(str::to_owned).collect();
+        let mut helm = tool::program(context, "helm", args, &stage.on_disk(folder))?;
+        helm.shown_as = format!("helm {command}");
+        helm.environment.set(REPOSITORIES, &repositories);
+        helm.environment.set(REGISTRIES, &registries);
+        Ok(context.run(helm).map(drop)?)
+    };
+    for (index, url) in unknown.iter().enumerate() {
+        helm("repo add", &[&format!("dependency-{index}"), url])?;
     }
-    Ok(context.run(helm).map(drop)?)
+    // `repo add` has just fetched the index of each repository that it added.
+    helm("dependency build", if known.is_empty() { &["--skip-refresh"] } else { &[] })
 }
 
-/// What `helm repo add` would have written: the operator's entry for a repository, or a bare one.
-fn repositories(context: &Context, dependencies: &[Dependency]) -> Result<Vec<Value>, Error> {
-    let configured = operators_file(context, REPOSITORIES)?.unwrap_or_default();
-    let configured = outrigger_yaml::kube::value(&configured, &context.limits().yaml)
+/// The operator's entries for the repositories that are needed, and the addresses of the others.
+fn repositories_of<'d>(
+    context: &Context,
+    dependencies: &'d [Dependency],
+) -> Result<(Vec<Value>, BTreeSet<&'d str>), Error> {
+    let file = operators_file(context, REPOSITORIES)?.unwrap_or_default();
+    let file = outrigger_yaml::kube::value(&file, &context.limits().yaml)
         .or(Err(Error::OperatorsFile(REPOSITORIES)))?;
-    let mut entries: Vec<Value> = Vec::new();
-    for dependency in dependencies
-        .iter()
-        .filter(|dependency| dependency.is_on_the_web() || dependency.alias().is_some())
+    let mut known = file["repositories"].as_array().cloned().unwrap_or_default();
+    known.retain(|entry| dependencies.iter().any(|dependency| dependency.is_in(entry)));
+    let mut unknown = BTreeSet::new();
+    for dependency in
+        dependencies.iter().filter(|dependency| !known.iter().any(|entry| dependency.is_in(entry)))
     {
-        if entries.iter().any(|entry| dependency.is_in(entry)) {
-            continue;
+        if dependency.is_on_the_web() {
+            unknown.insert(dependency.repository.as_str());
+        } else if dependency.alias().is_some() {
+            return Err(
+                dependency.refused("repository is not in the sidecar's HELM_REPOSITORY_CONFIG")
+            );
         }
-        let mut known = configured["repositories"].as_array().into_iter().flatten();
-        entries.push(match known.find(|entry| dependency.is_in(entry)) {
-            Some(entry) => entry.clone(),
-            None if dependency.is_on_the_web() => {
-                json!({"name": format!("repository-{}", entries.len() + 1), "url": dependency.repository})
-            }
-            None => return Err(dependency.refused("repository is not in the sidecar's HELM_REPOSITORY_CONFIG")),
-        });
     }
-    Ok(entries)
+    Ok((known, unknown))
 }
 
 fn operators_file(context: &Context, variable: &'static str) -> Result<Option<Vec<u8>>, Error> {

@@ -49,6 +49,10 @@ pub enum Error {
          hint: builtin plugins and KSOPS generators work; anything else needs an `exec` step in plugin.yaml."
     )]
     Plugin { path: RepoPath, kind: String, list: &'static str },
+    #[error(
+        "line {line} of a plugin configuration in {path} repeats a key.\nhint: put `---` between two configurations."
+    )]
+    RepeatedKey { path: RepoPath, line: usize },
     #[error("the generator in {path} failed: {source}")]
     Ksops { path: RepoPath, source: KsopsError },
     #[error(

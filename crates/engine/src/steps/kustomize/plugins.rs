@@ -1,6 +1,9 @@
 //! `generators`, `transformers` and `validators`: builtin ones stay, KSOPS is done here, and any
 //! other is refused.
 
+use std::collections::HashSet;
+
+use outrigger_yaml::syntax;
 use serde_json::Value;
 use zeroize::Zeroizing;
 
@@ -119,6 +122,9 @@ impl Walk<'_, '_> {
     ) -> Result<Option<String>, Error> {
         let original = gojson::resources(content, self.stage.yaml_limits())
             .map_err(|source| StageError::Yaml { path: self.stage.shown(path), source })?;
+        if let Some(line) = self.line_of_repeated_key(content) {
+            return Err(Error::RepeatedKey { path: self.stage.shown(path), line });
+        }
         let mut kept = Vec::new();
         for mut configuration in original.iter().cloned() {
             let kind = configuration["kind"].as_str().unwrap_or_default().to_owned();
@@ -138,6 +144,17 @@ impl Walk<'_, '_> {
         }
         let must_be_ours = list.name == GENERATORS && self.options.enable_helm;
         Ok((kept != original || must_be_ours).then(|| gojson::stream(&kept)))
+    }
+
+    /// kustomize refuses such a configuration. For us the last would win, and drop a generator.
+    fn line_of_repeated_key(&self, content: &[u8]) -> Option<usize> {
+        let documents =
+            syntax::parse(&outrigger_yaml::decode(content).ok()?, self.stage.yaml_limits()).ok()?;
+        documents.iter().find_map(|document| {
+            let mut seen = HashSet::new();
+            let (key, _) = document.pairs().iter().find(|(key, _)| !seen.insert(key.as_str()))?;
+            Some(key.span.start.line)
+        })
     }
 
     /// Builtin generators now run before all of KSOPS's, which matters only to one that changes theirs.

@@ -77,6 +77,15 @@ impl Project {
         self.outside.path().join(name)
     }
 
+    /// Puts a script on the `PATH`.
+    pub fn install(&self, name: &str, script: &str) {
+        // Another test's child could inherit a file that we hold open, and make it too busy to run.
+        fs::write(self.outside("script"), script).unwrap();
+        stdout_of(
+            self.command("install").arg(self.outside("script")).arg(self.outside("bin").join(name)),
+        );
+    }
+
     /// A program in the repository's root, with kustomize, helm and the key at hand.
     pub fn command(&self, program: impl AsRef<Path>) -> Command {
         let mut command = isolated(program);
