@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use outrigger_engine::{RepoPath, paths};
+use outrigger_engine::paths;
 
+use super::checkout::Checkout;
 use crate::failure::{Failure, print, warn};
 
 /// Print an application's value for the manifest-generate-paths annotation
@@ -32,12 +33,12 @@ pub struct Args {
 
 pub fn run(Args { app_dir, repo, values, check }: Args) -> Result<ExitCode, Failure> {
     if let Some(app_dir) = app_dir {
-        let (root, app) = locate(&app_dir, repo.as_deref())?;
+        let Checkout { root, app } = Checkout::around(&app_dir, repo.as_deref())?;
         return print(paths::annotation(&root, &app, &values)? + "\n");
     }
     let root = match repo {
         Some(root) => root,
-        None => locate(Path::new("."), None)?.0,
+        None => Checkout::around(Path::new("."), None)?.root,
     };
     let mut failures = Vec::new();
     for file in &check {
@@ -53,31 +54,4 @@ pub fn run(Args { app_dir, repo, values, check }: Args) -> Result<ExitCode, Fail
         }
     }
     if failures.is_empty() { Ok(ExitCode::SUCCESS) } else { Err(Failure::new(failures.join("\n"))) }
-}
-
-/// The repository's root, and the application's folder in it.
-fn locate(app_dir: &Path, repo: Option<&Path>) -> Result<(PathBuf, RepoPath), Failure> {
-    let folder = |path: &Path| {
-        let found = path.canonicalize().ok().filter(|path| path.is_dir());
-        found.ok_or_else(|| {
-            Failure::usage(format!("{} is not a folder.\nhint: check the path.", path.display()))
-        })
-    };
-    let app = folder(app_dir)?;
-    let root = match repo {
-        Some(repo) => folder(repo)?,
-        None => {
-            app.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(&app).to_owned()
-        }
-    };
-    let inside = app.strip_prefix(&root).ok().and_then(|path| RepoPath::root().join(path).ok());
-    let outside = || {
-        Failure::usage(format!(
-            "{} is outside {}.\nhint: check --repo.",
-            app.display(),
-            root.display()
-        ))
-    };
-    let inside = inside.ok_or_else(outside)?;
-    Ok((root, inside))
 }

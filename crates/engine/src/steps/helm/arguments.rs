@@ -9,7 +9,7 @@ use outrigger_config::steps::HelmOptions;
 
 use super::Error;
 use super::values::{self, VALUES_FILES, ValuesFile};
-use crate::request::ParameterValue;
+use crate::request::{ParameterValue, expand_variables};
 use crate::steps::stage::{Stage, StageError};
 use crate::steps::{Context, tool};
 
@@ -70,7 +70,7 @@ pub fn of_template(
 
     let set = in_form(context, HELM_PARAMETERS, "map", |given| given.map.clone())?;
     for (key, value) in set.into_iter().flatten() {
-        args.push(format!("--set={key}={}", escape_commas(&values::expand(&value, &variable))));
+        args.push(format!("--set={key}={}", escape_commas(&expand_variables(&value, variable))));
     }
 
     let entries = in_form(context, VALUES_FILES, "array", values::entries)?.unwrap_or_default();

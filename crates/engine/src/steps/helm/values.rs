@@ -1,13 +1,10 @@
 //! Which files an application's `values-files` name, by the rules of Argo CD's `valueFiles`.
 
-use std::sync::LazyLock;
-
 use globset::GlobBuilder;
-use regex::{Captures, Regex};
 use url::Url;
 
 use super::Error;
-use crate::request::ParameterValue;
+use crate::request::{ParameterValue, expand_variables};
 use crate::snapshot::RepoPath;
 use crate::steps::FileError;
 use crate::steps::stage::{Stage, StageError, below};
@@ -29,18 +26,6 @@ pub fn entries(given: &ParameterValue) -> Option<Vec<String>> {
     array.or_else(|| given.string.clone().map(|entry| vec![entry]))
 }
 
-/// Replaces `$NAME`, `${NAME}` and `$$`, as Argo CD does with Go's `os.Expand`.
-pub fn expand(text: &str, variable: &Variables) -> String {
-    static REFERENCE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"\$(?:\{([^}]*)\}|([-*#$@!?0-9]|[A-Za-z0-9_]+)|\{)").expect("a valid pattern")
-    });
-    let replace = |found: &Captures| match found.get(1).or(found.get(2)).map(|name| name.as_str()) {
-        Some("$") => "$",
-        name => name.and_then(variable).unwrap_or_default(),
-    };
-    REFERENCE.replace_all(text, replace).into_owned()
-}
-
 /// The files in the order that helm gets them, each once. A file that is named keeps its place
 /// even if an earlier pattern matches it.
 pub fn find(
@@ -51,8 +36,10 @@ pub fn find(
     ignore_missing: bool,
 ) -> Result<Vec<ValuesFile>, Error> {
     let mut found = Vec::new();
-    for entry in
-        entries.iter().map(|entry| expand(entry, variable)).filter(|entry| !entry.is_empty())
+    for entry in entries
+        .iter()
+        .map(|entry| expand_variables(entry, variable))
+        .filter(|entry| !entry.is_empty())
     {
         if let Ok(url) = Url::parse(&entry) {
             if !matches!(url.scheme(), "http" | "https") {

@@ -54,7 +54,7 @@ pub enum Error {
     )]
     RepeatedKey { path: RepoPath, line: usize },
     #[error("the generator in {path} failed: {source}")]
-    Ksops { path: RepoPath, source: KsopsError },
+    Ksops { path: RepoPath, source: Box<KsopsError> },
     #[error(
         "a builtin generator in {0} merges or replaces what a KSOPS generator before it gives.\n\
          hint: move the builtin generator to a component or an overlay."

@@ -7,7 +7,7 @@ use outrigger_yaml::syntax;
 use serde_json::Value;
 use zeroize::Zeroizing;
 
-use super::ksops::{self, Generator, KsopsError, components};
+use super::ksops::{self, Generator, components};
 use super::walk::{ADDED, Kustomization, Target, Walk, is_inline};
 use super::{Error, address, fields};
 use crate::snapshot::RepoPath;
@@ -178,7 +178,7 @@ impl Walk<'_, '_> {
         manifest: &Value,
     ) -> Result<(), Error> {
         let shown = self.stage.shown(path);
-        let blame = |source| Error::Ksops { path: shown.clone(), source };
+        let blame = |source| Error::Ksops { path: shown.clone(), source: Box::new(source) };
         let generator = Generator::parse(manifest).map_err(blame)?;
         let mut plaintexts = Vec::new();
         for entry in generator.inputs() {
@@ -202,9 +202,9 @@ impl Walk<'_, '_> {
         kustomization: &mut Kustomization,
         resources: Vec<Value>,
     ) -> Result<(), Error> {
-        let blame = |source: KsopsError| Error::Ksops {
+        let blame = |source| Error::Ksops {
             path: self.stage.shown(&kustomization.path),
-            source,
+            source: Box::new(source),
         };
         let mut entries = Vec::new();
         for (index, files) in components::of(resources).map_err(blame)?.into_iter().enumerate() {
