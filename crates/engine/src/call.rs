@@ -124,7 +124,7 @@ impl<'a> Call<'a> {
     /// The application's manifests, each as JSON.
     pub fn generate(&self, plugin: &Plugin, snapshot: &Snapshot) -> Result<Vec<String>, Error> {
         generation::generate(self, plugin, snapshot)
-            .map_err(|(step, cause)| self.error(Some(plugin), step, cause))
+            .map_err(|(step, cause)| self.error(Some(plugin), Some(step), *cause))
     }
 
     /// The parameters that the Argo CD UI should offer for the application.
@@ -260,11 +260,12 @@ impl<'a> Call<'a> {
     pub(crate) fn run(&self, program: Program) -> Result<Vec<u8>, RunError> {
         let command = program.shown_as.clone();
         let result = self.processes.locked().run(program, &self.engine.settings, &self.deadline);
-        result.map_err(|(ending, stderr)| RunError {
-            command,
-            ending,
-            stderr: excerpt(&self.scrub(&stderr)),
-        })
+        result.map_err(|ending| RunError { command, ending, stderr: self.last_stderr() })
+    }
+
+    /// The end of what the last program wrote to stderr, fit to be shown.
+    pub(crate) fn last_stderr(&self) -> String {
+        excerpt(&self.scrub(self.processes.locked().last_stderr()))
     }
 
     /// A program's message without secret values, and without the path of the scratch folder.

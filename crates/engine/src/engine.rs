@@ -41,7 +41,8 @@ impl Engine {
                 settings.keys.clone(),
                 settings.environment.clone(),
                 Arc::clone(&stores),
-            ),
+            )
+            .with_limits(settings.limits.yaml),
             stores,
             snapshots: Recent::default(),
             trees: Pool::default(),

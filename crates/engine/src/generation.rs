@@ -14,7 +14,7 @@ use crate::steps::{self, Context, Stream};
 use crate::units::Bytes;
 
 /// A cause, and the step that it arose in.
-type Failure = (Option<&'static str>, Cause);
+type Failure = (&'static str, Box<Cause>);
 
 /// The length and the tag that each manifest adds to a reply, at most.
 const FRAMING_BYTES: usize = 6;
@@ -24,7 +24,7 @@ pub(crate) fn generate(
     plugin: &Plugin,
     snapshot: &Snapshot,
 ) -> Result<Vec<String>, Failure> {
-    let context = Context::new(call, plugin, snapshot).map_err(|cause| (None, cause))?;
+    let context = Context::new(call, plugin, snapshot).map_err(within(first_step(plugin)))?;
     if let Some(init) = &plugin.init {
         command(&context, "init", init)?;
     }
@@ -43,14 +43,21 @@ pub(crate) fn generate(
     };
     hint_at_an_oversized_archive(&context, snapshot);
     if plugin.guards == Guards::Refuse && !render.findings.is_empty() {
-        return Err((Some("guards"), Refusal(render.findings).into()));
+        return Err(within("guards")(Refusal {
+            findings: render.findings,
+            stderr: call.last_stderr(),
+        }));
     }
     call.note(|report| report.findings = render.findings);
     Ok(render.manifests)
 }
 
+fn first_step(plugin: &Plugin) -> &'static str {
+    plugin.steps().first().map_or("generate", Step::name)
+}
+
 fn within<E: Into<Cause>>(step: &'static str) -> impl Fn(E) -> Failure {
-    move |cause| (Some(step), cause.into())
+    move |cause| (step, Box::new(cause.into()))
 }
 
 fn command(
@@ -77,15 +84,15 @@ fn remembered_pipeline(context: &Context, steps: &[Step]) -> Result<Render, Fail
 }
 
 fn pipeline(context: &Context, steps: &[Step]) -> Result<Render, Failure> {
-    let mut stream = None;
+    let (mut stream, mut last) = (None, "pipeline");
     for step in steps {
         let step = steps::choose(context, step);
         context.deadline().check().map_err(within(step.name()))?;
         let output =
             context.call().timed(step.name(), || steps::run(context, &step, stream.take()));
-        stream = Some(output.map_err(within(step.name()))?);
+        (stream, last) = (Some(output.map_err(within(step.name()))?), step.name());
     }
-    finish(context, stream.unwrap_or_default()).map_err(|cause| (None, cause))
+    finish(context, stream.unwrap_or_default()).map_err(within(last))
 }
 
 /// Parses the last output, and shows each manifest to the guards.
@@ -100,7 +107,7 @@ fn finish(context: &Context, stream: Stream) -> Result<Render, Cause> {
                 if bytes > limit {
                     return Err(Cause::ReplyTooLarge(limit));
                 }
-                inspection.inspect(&manifest.json, &|| piece.place(manifest.line));
+                inspection.inspect(&manifest, &|| piece.place(manifest.line));
                 manifests.push(manifest.json);
             }
         }

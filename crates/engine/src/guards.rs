@@ -4,6 +4,7 @@ use std::fmt;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use outrigger_yaml::kube::Manifest;
 use serde_json::Value;
 
 const CIPHERTEXT: &str = "ENC[AES256_GCM,";
@@ -97,16 +98,21 @@ impl fmt::Display for Finding {
 
 /// The findings that stopped a render.
 #[derive(Debug, thiserror::Error)]
-pub struct Refusal(pub(crate) Vec<Finding>);
+pub struct Refusal {
+    pub(crate) findings: Vec<Finding>,
+    /// When the first stage of a pipe failed, only this says why.
+    pub(crate) stderr: String,
+}
 
 impl fmt::Display for Refusal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let shown = &self.0[..self.0.len().min(FINDINGS_SHOWN)];
+        let shown = &self.findings[..self.findings.len().min(FINDINGS_SHOWN)];
         let lines: Vec<String> = shown.iter().map(Finding::to_string).collect();
         write!(f, "{}.", lines.join(";\n"))?;
-        if self.0.len() > shown.len() {
-            write!(f, " There are {} more.", self.0.len() - shown.len())?;
+        if self.findings.len() > shown.len() {
+            write!(f, " There are {} more.", self.findings.len() - shown.len())?;
         }
+        crate::process::write_excerpt(f, &self.stderr)?;
         let mut hints: Vec<&str> = shown.iter().map(Finding::hint).collect();
         hints.dedup();
         hints.iter().try_for_each(|hint| write!(f, "\nhint: {hint}"))
@@ -130,10 +136,11 @@ impl Inspection {
         }
     }
 
-    pub fn inspect(&mut self, json: &str, place: &dyn Fn() -> String) {
-        match serde_json::from_str(json) {
+    pub fn inspect(&mut self, manifest: &Manifest, place: &dyn Fn() -> String) {
+        let json = &manifest.json;
+        match manifest.value() {
             Ok(manifest) => self.document(&manifest, place),
-            // Deeper than serde_json reads, or with a number that it cannot hold: the text alone must do.
+            // JSON is passed on as written, and may hold a number too large for us: the text alone must do.
             Err(_) => {
                 self.documents += 1;
                 if json.contains(CIPHERTEXT) {
@@ -237,7 +244,8 @@ mod tests {
 
     fn guards(manifest: Value) -> Vec<&'static str> {
         let mut inspection = Inspection::default();
-        inspection.inspect(&manifest.to_string(), &|| "line 1".to_owned());
+        inspection
+            .inspect(&Manifest { json: manifest.to_string(), line: 1 }, &|| "line 1".to_owned());
         inspection.finish(false).iter().map(Finding::guard).collect()
     }
 

@@ -11,7 +11,6 @@ use std::path::Path;
 use annotation::Used;
 pub use check::check;
 
-use crate::request::Deadline;
 use crate::snapshot::{Body, Id, RepoPath, Snapshot, SnapshotError};
 use crate::steps::helm::values::{self, ValuesFile, Variables};
 use crate::steps::stage::{Stage, StageError, below};
@@ -71,8 +70,7 @@ impl Extras {
         app: &RepoPath,
         variable: &Variables,
     ) -> Result<BTreeSet<Used>, Error> {
-        let deadline = Deadline::after(None);
-        let repository = Repository::new(snapshot, None, &deadline);
+        let repository = Repository::new(snapshot, None);
         let mut stage = Stage::dry(&repository);
         stage.used.insert(app.clone());
         let (app, _) = repository.resolve(app)?;

@@ -56,9 +56,8 @@ pub enum Ending {
 
 impl fmt::Display for RunError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "`{}` {}", self.command, self.ending)?;
-        f.write_str(if self.stderr.is_empty() { "." } else { ":" })?;
-        self.stderr.lines().try_for_each(|line| write!(f, "\n{EXCERPT_MARK}{line}"))?;
+        write!(f, "`{}` {}.", self.command, self.ending)?;
+        write_excerpt(f, &self.stderr)?;
         self.hint().map_or(Ok(()), |hint| write!(f, "\nhint: {hint}"))
     }
 }
@@ -134,6 +133,10 @@ impl RunError {
             Ending::Interrupted(_) => return None,
         })
     }
+}
+
+pub(crate) fn write_excerpt(f: &mut fmt::Formatter<'_>, excerpt: &str) -> fmt::Result {
+    excerpt.lines().try_for_each(|line| write!(f, "\n{EXCERPT_MARK}{line}"))
 }
 
 /// The last lines of a program's stderr, short enough for the Argo CD UI.

@@ -13,7 +13,7 @@ pub mod supervisor;
 mod table;
 mod wire;
 
-pub(crate) use error::{EXCERPT_MARK, excerpt};
+pub(crate) use error::{EXCERPT_MARK, excerpt, write_excerpt};
 pub use error::{Ending, RunError};
 pub(crate) use memory::MemoryWatch;
 pub use memory::own_cgroup;

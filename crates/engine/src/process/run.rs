@@ -30,6 +30,7 @@ pub(crate) struct Processes {
     memory: Arc<MemoryWatch>,
     notice: Notice,
     supervised: Vec<Supervised>,
+    last_stderr: Vec<u8>,
 }
 
 struct Supervised {
@@ -55,23 +56,29 @@ struct Collected {
 
 impl Processes {
     pub fn new(memory: Arc<MemoryWatch>) -> Self {
-        Self { memory, notice: Notice::default(), supervised: Vec::new() }
+        Self { memory, notice: Notice::default(), supervised: Vec::new(), last_stderr: Vec::new() }
     }
 
-    /// The program's stdout; or how it ended, and its stderr as it stands.
+    /// The program's stdout, or how it ended.
     pub fn run(
         &mut self,
         program: Program,
         settings: &Settings,
         deadline: &Deadline,
-    ) -> Result<Vec<u8>, (Ending, Vec<u8>)> {
+    ) -> Result<Vec<u8>, Ending> {
         let mut collected = Collected::default();
         let ended = self.start_and_wait(program, settings, deadline, &mut collected);
-        // Even with exit 0: the victim may have been the first stage of a pipe.
-        match self.notice.get().map_or(ended, |victim| Err(Ending::OutOfMemory(victim.clone()))) {
-            Ok(()) => Ok(collected.stdout),
-            Err(ending) => Err((ending, collected.stderr)),
+        self.last_stderr = collected.stderr;
+        match self.notice.get() {
+            // Even with exit 0: the victim may have been the first stage of a pipe.
+            Some(victim) => Err(Ending::OutOfMemory(victim.clone())),
+            None => ended.map(|()| collected.stdout),
         }
+    }
+
+    /// The end of the last program's stderr, as it stands.
+    pub fn last_stderr(&self) -> &[u8] {
+        &self.last_stderr
     }
 
     fn start_and_wait(

@@ -192,7 +192,14 @@ impl Decryptor<'_> {
             });
         };
         let options = Options { printing, limits: self.keys.limits };
-        match outrigger_sops::decrypt(bytes, format, &[local, &Remote(self)], &options) {
+        let (settings, allowed) = self.remote_access();
+        let cancellation = self.deadline.cancellation();
+        let is_cancelled = || cancellation.load(Ordering::Relaxed);
+        let deadline = outrigger_stores::Deadline::new(self.deadline.at(), &is_cancelled);
+        // One for all the file's keys, since it remembers a failed login: Vault locks a user out after five.
+        let service = self.keys.stores.key_service(&settings, allowed, deadline);
+        let remote = Remote { service: &service, answered: &self.remote };
+        match outrigger_sops::decrypt(bytes, format, &[local, &remote], &options) {
             Ok(clear) => {
                 clear.values.iter().for_each(|value| self.secrets.add(value.as_bytes()));
                 Ok(clear.bytes)
@@ -238,6 +245,25 @@ impl Decryptor<'_> {
         self.local.get_or_init(load).as_ref()
     }
 
+    /// The settings for key services, and the only keys that they may use.
+    fn remote_access(&self) -> (outrigger_stores::Settings, Option<&[String]>) {
+        let mut settings: outrigger_stores::Settings = self.keys.environment.texts().collect();
+        let project = match self.grant {
+            Grant::Sidecar => return (settings, None),
+            Grant::Nothing(_) => return (settings, Some(&[])),
+            Grant::Project(_, project) => project,
+        };
+        project.vault_namespace.iter().for_each(|name| settings.set("VAULT_NAMESPACE", name));
+        if let Some(role) = &project.vault_role {
+            settings.set("AVP_K8S_ROLE", role);
+            // Transit prefers a token to a login, as sops does, which would pass the role by.
+            if self.keys.environment.get("AVP_AUTH_TYPE").is_some_and(|kind| kind.trim() == "k8s") {
+                settings.set("VAULT_TOKEN", "");
+            }
+        }
+        (settings, Some(&project.cloud_keys))
+    }
+
     fn hint(&self, missing: &MissingKeys) -> String {
         let supply = match self.grant {
             _ if missing.keys().all(MasterKey::is_remote) => "mend what is said under one of these keys".to_owned(),
@@ -248,31 +274,10 @@ impl Decryptor<'_> {
     }
 }
 
-/// The key services of `outrigger_stores`, held to the request's grant.
-struct Remote<'a>(&'a Decryptor<'a>);
-
-impl Remote<'_> {
-    fn ask(&self, key: &MasterKey) -> Unwrapped {
-        let Decryptor { keys, grant, deadline, .. } = self.0;
-        let mut settings: outrigger_stores::Settings = keys.environment.texts().collect();
-        let allowed = match grant {
-            Grant::Sidecar => None,
-            Grant::Nothing(_) => return Unwrapped::NotMine,
-            Grant::Project(_, project) => {
-                for (name, value) in [
-                    ("AVP_K8S_ROLE", &project.vault_role),
-                    ("VAULT_NAMESPACE", &project.vault_namespace),
-                ] {
-                    value.iter().for_each(|value| settings.set(name, value));
-                }
-                Some(project.cloud_keys.as_slice())
-            }
-        };
-        let cancellation = deadline.cancellation();
-        let is_cancelled = || cancellation.load(Ordering::Relaxed);
-        let deadline = outrigger_stores::Deadline::new(deadline.at(), &is_cancelled);
-        keys.stores.key_service(&settings, allowed, deadline).unwrap_key(key)
-    }
+/// The key services of `outrigger_stores`, asked once for each key in a request.
+struct Remote<'a> {
+    service: &'a (dyn KeyService + Sync),
+    answered: &'a Mutex<Answered>,
 }
 
 impl KeyService for Remote<'_> {
@@ -280,13 +285,13 @@ impl KeyService for Remote<'_> {
         if !key.is_remote() {
             return Unwrapped::NotMine;
         }
-        if let Some(data_key) = self.0.remote.locked().data_keys.get(key) {
+        if let Some(data_key) = self.answered.locked().data_keys.get(key) {
             return Unwrapped::Key(data_key.clone());
         }
-        match self.ask(key) {
+        match self.service.unwrap_key(key) {
             Unwrapped::NotMine => Unwrapped::Failed("this key service is not supported".into()),
             Unwrapped::Key(data_key) => {
-                let mut answered = self.0.remote.locked();
+                let mut answered = self.answered.locked();
                 answered.ids.insert(key.id());
                 answered.data_keys.insert(key.clone(), data_key.clone());
                 Unwrapped::Key(data_key)
@@ -297,6 +302,6 @@ impl KeyService for Remote<'_> {
 
     /// A key that opened one file goes first for the next, so a service that is down is waited for once.
     fn recognizes(&self, key: &MasterKey) -> bool {
-        key.is_remote() && self.0.remote.locked().ids.contains(&key.id())
+        key.is_remote() && self.answered.locked().ids.contains(&key.id())
     }
 }

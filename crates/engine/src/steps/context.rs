@@ -54,7 +54,7 @@ impl<'a> Context<'a> {
             call,
             plugin,
             snapshot,
-            repository: Repository::new(snapshot, request.narrowed_to(), call.deadline()),
+            repository: Repository::new(snapshot, request.narrowed_to()),
             app: call.app_in(snapshot)?,
             parameters,
             decryptor: call.engine.keys.decryptor(

@@ -3,26 +3,21 @@
 use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
 use std::io;
-use std::path::Path;
 use std::sync::Mutex;
 
 use sha2::{Digest as _, Sha256};
 
-use crate::request::Deadline;
 use crate::snapshot::{Absent, Body, Digest, Id, Index, Outside, RepoPath, Snapshot, shorten};
 use crate::sync::Locked;
 use crate::units::Bytes;
-use crate::workspace::{FileModes, WorkspaceError, create_entry};
 
-/// A step parses what it reads in memory. Files that are only written out for a tool have no such bound.
+/// A step holds what it reads in memory.
 const LARGEST_READ: u64 = 128 << 20;
 
 pub(crate) struct Repository<'a> {
     snapshot: &'a Snapshot,
     narrowed_to: Option<RepoPath>,
-    deadline: &'a Deadline,
-    /// None once the whole repository has been used.
-    looks: Mutex<Option<HashSet<Look>>>,
+    looks: Mutex<HashSet<Look>>,
 }
 
 /// What a path leads to, or what a folder's entry is.
@@ -72,17 +67,11 @@ pub enum FileError {
     TooLarge(RepoPath),
     #[error("cannot read {path}: {source}.\nhint: check the file's permissions.")]
     Unreadable { path: RepoPath, source: io::Error },
-    #[error(transparent)]
-    Write(#[from] WorkspaceError),
 }
 
 impl<'a> Repository<'a> {
-    pub fn new(
-        snapshot: &'a Snapshot,
-        narrowed_to: Option<RepoPath>,
-        deadline: &'a Deadline,
-    ) -> Self {
-        Self { snapshot, narrowed_to, deadline, looks: Mutex::new(Some(HashSet::new())) }
+    pub fn new(snapshot: &'a Snapshot, narrowed_to: Option<RepoPath>) -> Self {
+        Self { snapshot, narrowed_to, looks: Mutex::default() }
     }
 
     fn index(&self) -> &'a Index {
@@ -151,64 +140,6 @@ impl<'a> Repository<'a> {
         Ok(self.entries(id))
     }
 
-    /// Copies a file, or a folder with all that is in it, to its place under `root`. Links on the way
-    /// and links inside come along, with their targets. What is already there is left as it is.
-    pub fn write(&self, path: &RepoPath, root: &Path) -> Result<(), FileError> {
-        let mut pending = Vec::new();
-        let id = self.find(path, &mut pending)?;
-        // Only the way through these links is wanted, not all that lies behind them.
-        pending.drain(..).try_for_each(|link| self.create(link, root))?;
-        pending.push(id);
-        let mut done = HashSet::new();
-        while let Some(id) = pending.pop() {
-            let path = self.index().path(id);
-            if !done.insert(id) || path.as_path() == Path::new(".git") {
-                continue;
-            }
-            self.create(id, root)?;
-            match self.index().body(id) {
-                Body::File { .. } => self.note(Look::Contents(path)),
-                Body::Folder(children) => {
-                    self.note(Look::Listing(path));
-                    pending.extend(children);
-                }
-                Body::Link(_) => {
-                    let mut links = Vec::new();
-                    pending.extend(self.find(&path, &mut links).ok());
-                    links.into_iter().try_for_each(|link| self.create(link, root))?;
-                }
-            }
-        }
-        Ok(())
-    }
-
-    /// Makes a folder's place under `root`, and the links on the way to it, with nothing in it.
-    pub fn write_empty(&self, folder: &RepoPath, root: &Path) -> Result<(), FileError> {
-        let mut entries = Vec::new();
-        let id = self.find(folder, &mut entries)?;
-        entries.into_iter().chain([id]).try_for_each(|id| self.create(id, root))
-    }
-
-    /// Copies everything but `.git`. A render that needs this is not remembered.
-    pub fn write_all(&self, root: &Path) -> Result<(), FileError> {
-        *self.looks.locked() = None;
-        self.write(&RepoPath::root(), root)
-    }
-
-    fn create(&self, id: Id, root: &Path) -> Result<(), FileError> {
-        self.deadline.check().map_err(WorkspaceError::from)?;
-        let path = root.join(self.index().path(id).as_path());
-        let create = || create_entry(self.snapshot, id, FileModes::Plain, &path);
-        let created = create().or_else(|error| match (error.kind(), path.parent()) {
-            (io::ErrorKind::NotFound, Some(parent)) => {
-                std::fs::create_dir_all(parent).and_then(|()| create())
-            }
-            (io::ErrorKind::AlreadyExists, _) => Ok(()),
-            _ => Err(error),
-        });
-        Ok(created.map_err(WorkspaceError::from)?)
-    }
-
     fn find(&self, path: &RepoPath, links: &mut Vec<Id>) -> Result<Id, FileError> {
         self.note(Look::Way(path.clone()));
         self.index().follow_noting_links(Id::ROOT, path.as_path(), links).map_err(|absent| {
@@ -233,9 +164,7 @@ impl<'a> Repository<'a> {
     }
 
     fn note(&self, look: Look) {
-        if let Some(looks) = self.looks.locked().as_mut() {
-            looks.insert(look);
-        }
+        self.looks.locked().insert(look);
     }
 
     /// A digest of what a look shows in this snapshot.
@@ -255,20 +184,12 @@ impl<'a> Repository<'a> {
     }
 
     pub(super) fn looks(&self) -> Option<HashMap<Look, Digest>> {
-        self.looks
-            .locked()
-            .as_ref()?
-            .iter()
-            .map(|look| Some((look.clone(), self.see(look)?)))
-            .collect()
+        self.looks.locked().iter().map(|look| Some((look.clone(), self.see(look)?))).collect()
     }
 
-    /// How many files steps have read or written.
+    /// How many files steps have read.
     pub fn files_used(&self) -> usize {
-        let contents = |looks: &HashSet<Look>| {
-            looks.iter().filter(|look| matches!(look, Look::Contents(_))).count()
-        };
-        self.looks.locked().as_ref().map_or(0, contents)
+        self.looks.locked().iter().filter(|look| matches!(look, Look::Contents(_))).count()
     }
 
     /// How many entries a folder holds, at any depth.

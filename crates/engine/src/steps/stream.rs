@@ -24,11 +24,6 @@ pub(crate) struct Piece {
 pub enum StreamError {
     #[error("cannot parse {origin}: {source}")]
     Unparsable { origin: String, source: outrigger_yaml::Error },
-    #[error(
-        "the document at {0} is nested too deeply, or holds too large a number, to be changed by a step.\n\
-         hint: move that part into a string."
-    )]
-    Unrepresentable(String),
 }
 
 impl Stream {
@@ -46,10 +41,7 @@ impl Stream {
         let mut values = Vec::new();
         for piece in &self.pieces {
             for manifest in piece.split(context)? {
-                let value = serde_json::from_str(&manifest.json);
-                values.push(
-                    value.map_err(|_| StreamError::Unrepresentable(piece.place(manifest.line)))?,
-                );
+                values.push(manifest.value().map_err(|source| piece.unparsable(source))?);
             }
         }
         Ok(values)
@@ -68,7 +60,7 @@ impl Piece {
     /// Its manifests. Text that the parser passes over is noted for the guards.
     pub fn split(&self, context: &Context) -> Result<Vec<Manifest>, StreamError> {
         let split = kube::split(&self.text, &context.limits().yaml)
-            .map_err(|source| StreamError::Unparsable { origin: self.origin.clone(), source })?;
+            .map_err(|source| self.unparsable(source))?;
         for dropped in split.dropped {
             context.note_dropped(Finding::DroppedText {
                 place: self.place(dropped.line),
@@ -76,6 +68,10 @@ impl Piece {
             });
         }
         Ok(split.manifests)
+    }
+
+    fn unparsable(&self, source: outrigger_yaml::Error) -> StreamError {
+        StreamError::Unparsable { origin: self.origin.clone(), source }
     }
 
     pub fn place(&self, line: usize) -> String {

@@ -8,7 +8,8 @@ mod write;
 pub(crate) use folder::{FOLDER_PREFIX, Folder, sweep, unnamed_file};
 pub(crate) use pool::Pool;
 pub(crate) use tree::Tree;
-pub(crate) use write::{FileModes, create_entry};
+pub(crate) use write::FileModes;
+use write::create_entry;
 
 use crate::request::Interrupted;
 

@@ -91,7 +91,7 @@ impl Walk<'_, '_> {
             return Err(Error::Revision(shown));
         }
         let clone = self.build.remotes.fetch(context, address, &shown)?;
-        let repository = Repository::new(&clone, None, context.deadline());
+        let repository = Repository::new(&clone, None);
         let name = self.build.remotes.new_folder("remote");
         let mut stage = Stage::new(context, &repository, &name)?;
         // kustomize never lifts its load restrictor for a remote base.

@@ -139,9 +139,7 @@ fn tell_of(call: &Call, explain: bool) {
 
 fn format(call: &Call, manifests: &[String], args: &Args) -> Result<String, Failure> {
     let value = |json: &String| {
-        let mut value: Value = serde_json::from_str(json).map_err(|_| {
-            Failure::new("a manifest is nested too deeply to be printed this way.\nhint: use --output json, without --redact.")
-        })?;
+        let mut value = kube::Manifest { json: json.clone(), line: 1 }.value()?;
         if args.redact {
             call.redact(&mut value);
         }

@@ -1,5 +1,6 @@
 //! The sidecar's log, on stderr.
 
+use outrigger_engine::Environment;
 use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
@@ -41,6 +42,17 @@ fn level(text: &str) -> Result<Level, &'static str> {
 }
 
 impl Args {
+    /// The stock sidecar exports its two flags, so commands see them.
+    pub fn export(&self, environment: &mut Environment) {
+        let format = match self.logformat {
+            Format::Json => "json",
+            Format::Text => "text",
+        };
+        let level = self.loglevel.as_str().to_lowercase().replace("warn", "warning");
+        environment.set("ARGOCD_LOG_FORMAT", format);
+        environment.set("ARGOCD_LOG_LEVEL", level);
+    }
+
     pub fn start(&self) {
         // Only our own events: a library's may show the bytes of a request.
         let registry = tracing_subscriber::registry()

@@ -88,6 +88,8 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
     }
     let work_dir =
         folder_in("ARGOCD_CMP_WORKDIR").unwrap_or_else(std::env::temp_dir).join("_cmp_server");
+    let mut environment = Environment::of_process();
+    args.logging.export(&mut environment);
     outrigger_server::serve(Options {
         config_dir: args.location.config_dir_path,
         socket_dir: Location::socket_dir(),
@@ -102,7 +104,7 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
             keys: args.keys.iter().filter(|path| !path.is_empty()).map(PathBuf::from).collect(),
             cgroup_dir: Some(args.cgroup_dir.unwrap_or_else(outrigger_engine::own_cgroup)),
             recycle_from_files: args.recycle_from_files,
-            environment: Environment::of_process(),
+            environment,
         },
     })?;
     Ok(ExitCode::SUCCESS)
