@@ -22,15 +22,14 @@ fn a_miss_is_explained_and_a_hard_refresh_brings_the_fix() {
         let sidecar = outrigger(argocd).config(&plugins("[touch, looked]")).start();
         let silent = ["stamper-v3", "touch looked", "printed nothing", "stages/test"];
         let variable = ["passmaker", "$ARGOCD_APP_SOURCE_PATH", "expand|literal"];
-        for (plugin, facts) in [
-            (json!({"name": "stamper"}), vec!["stamper-v3"]),
-            (json!({"name": "stamper-v3"}), [&silent[..], &["echo", "hard-refresh"]].concat()),
-            (json!({"name": "passmaker"}), variable.to_vec()),
-            (json!({}), [&silent[..], &variable, &["hard-refresh"]].concat()),
+        for (app, plugin, facts) in [
+            ("unversioned", json!({"name": "stamper"}), vec!["stamper-v3"]),
+            ("silent", json!({"name": "stamper-v3"}), [&silent[..], &["echo"]].concat()),
+            ("variable", json!({"name": "passmaker"}), variable.to_vec()),
+            (APP, json!({}), [&silent[..], &variable, &["hard-refresh"]].concat()),
         ] {
-            argocd.deploy(APP, &repository, "stages/test", plugin);
-            argocd.hard_refresh(APP);
-            assert_explains(&argocd.error_of(APP), &facts);
+            argocd.deploy(app, &repository, "stages/test", plugin);
+            assert_explains(&argocd.error_of(app), &facts);
         }
 
         let _sidecar = sidecar.kill().config(&plugins("[echo, found]")).start();

@@ -73,7 +73,7 @@ impl ArgoCd {
         self.repo_server.sockets()
     }
 
-    /// Creates or changes an Application that syncs and prunes by itself, into a namespace of
+    /// Creates an Application that syncs and prunes by itself, into a namespace of
     /// its own name. `plugin` is its `spec.source.plugin`.
     pub fn deploy(&self, name: &str, repository: &Repository, path: &str, plugin: Value) {
         self.cluster.apply(&json!({"apiVersion": "v1", "kind": "List", "items": [
@@ -100,6 +100,7 @@ impl ArgoCd {
     #[track_caller]
     pub fn error_of(&self, name: &str) -> String {
         self.wait_for(name, |status| {
+            assert_ne!(status["sync"]["status"], "Synced", "{name} has no error: {status:#}");
             let conditions = status["conditions"].as_array()?;
             let error = conditions.iter().find(|it| it["type"] == "ComparisonError")?;
             Some(error["message"].as_str()?.to_owned())

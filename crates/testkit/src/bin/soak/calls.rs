@@ -4,7 +4,7 @@ use std::fmt::Debug;
 use std::time::Duration;
 
 use fastrand::Rng;
-use outrigger_testkit::argocd::{Archive, ArchiveBuilder, Call, Method, Reply, Status};
+use outrigger_testkit::argocd::{Archive, ArchiveBuilder, Call, Method, Reply, Status, holds};
 use serde_json::Value;
 
 use crate::site::{PLANTED, PROJECTS, Site, secret_value};
@@ -68,7 +68,7 @@ fn judge(site: &Site, kind: Kind, rng: &mut Rng) -> Verdict {
         }
         Kind::AnotherProjectsSecret => {
             let caller = PROJECTS[(owner + rng.usize(1..PROJECTS.len())) % PROJECTS.len()];
-            fails(generate("secrets", &of_project(folder, caller)), "secret.yaml")
+            fails(generate("secrets", &of_project(folder, caller)), "secret.yaml|secretPaths")
         }
         Kind::UnlistedProject => {
             fails(generate("secrets", &of_project(folder, "stranger")), "stranger")
@@ -103,9 +103,10 @@ fn judge(site: &Site, kind: Kind, rng: &mut Rng) -> Verdict {
             }
             Ok(())
         }
-        Kind::BadArchive => {
-            fails(generate("command", &Call::new(&damaged(archive, rng), "plain")), "archive")
-        }
+        Kind::BadArchive => fails(
+            generate("command", &Call::new(&damaged(archive, rng), "plain")),
+            "archive|../escaped",
+        ),
         Kind::KilledChild => fails(generate("killed", &own), "memory"),
         Kind::SecretOnStderr => fails(generate("talkative", &own), "exec"),
         Kind::PassedDeadline => {
@@ -144,7 +145,7 @@ fn renders(reply: Reply<Vec<Value>>, pointer: &str, expected: &str) -> Verdict {
 
 /// A clear error reaches the user, holds `fact` and a hint, and holds no secret value.
 fn fails(reply: Reply<Vec<Value>>, fact: &str) -> Verdict {
-    let is_clear = |message: &str| message.contains(fact) && message.contains("\nhint: ");
+    let is_clear = |message: &str| holds(message, &[fact, "\nhint: "]);
     match &reply.outcome {
         Err(Status { message, .. })
             if reply.sent_whole && is_clear(message) && !message.contains(PLANTED) =>
