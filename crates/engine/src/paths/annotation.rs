@@ -8,11 +8,12 @@ use crate::snapshot::RepoPath;
 
 pub const NAME: &str = "argocd.argoproj.io/manifest-generate-paths";
 
-/// A file or a link that an application depends on.
+/// A path that an application depends on.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub struct Used {
     pub path: RepoPath,
-    pub is_link: bool,
+    /// Whether it is a link or a whole folder, and not a file or a pattern for files.
+    pub stands_alone: bool,
 }
 
 /// `.` and then the [`entries`] for the files `used`.
@@ -24,9 +25,9 @@ pub fn value(app: &RepoPath, used: &BTreeSet<Used>) -> String {
 /// The fewest folders that hold `files`, relative to `app`. A link, or a file in a folder above the
 /// application, is named itself: its folder would take in much that has nothing to do with it.
 pub fn entries<'a>(app: &RepoPath, files: impl IntoIterator<Item = &'a Used>) -> Vec<String> {
-    let place = |Used { path: file, is_link }: &Used| match file.parent() {
+    let place = |Used { path: file, stands_alone }: &Used| match fixed_folder(file) {
         _ if holds(app, file) => app.clone(),
-        folder if *is_link || holds(&folder, app) => file.clone(),
+        folder if *stands_alone || holds(&folder, app) => file.clone(),
         folder => folder,
     };
     let places: BTreeSet<RepoPath> = files.into_iter().map(place).collect();
@@ -34,6 +35,35 @@ pub fn entries<'a>(app: &RepoPath, files: impl IntoIterator<Item = &'a Used>) ->
     // Sorted, a folder comes just before all that it holds.
     outermost.dedup_by(|later, earlier| holds(earlier, later));
     outermost.iter().map(|place| place.relative_to(app).display().to_string()).collect()
+}
+
+/// The folder of a file, or that of a pattern as far as it has no wildcard.
+fn fixed_folder(file: &RepoPath) -> RepoPath {
+    let mut folder = file.parent();
+    while folder.to_string().contains(['*', '?', '[']) {
+        folder = folder.parent();
+    }
+    folder
+}
+
+/// Argo CD sends the folder that holds all entries, but takes a link for its target. So a link that
+/// lies outside that folder is sent only if its own folder is listed.
+pub fn with_links_sent(
+    app: &RepoPath,
+    links: BTreeSet<RepoPath>,
+    mut used: BTreeSet<Used>,
+) -> BTreeSet<Used> {
+    let mut sent = app.clone();
+    for other in &used {
+        while !holds(&sent, &other.path) {
+            sent = sent.parent();
+        }
+    }
+    used.extend(links.into_iter().map(|link| Used {
+        path: if holds(&sent, &link) { link } else { link.parent() },
+        stands_alone: true,
+    }));
+    used
 }
 
 /// Whether a change to `file` refreshes the source in `app`.

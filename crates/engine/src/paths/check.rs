@@ -20,6 +20,7 @@ pub fn check(root: &Path, manifests: &[u8]) -> Result<Vec<String>, Error> {
         return Err(Error::NoApplication);
     }
     let mut check = Check {
+        root,
         snapshot: Snapshot::of_checkout(root, &RepoPath::root())?,
         remarks: Vec::new(),
         misses: Vec::new(),
@@ -28,13 +29,14 @@ pub fn check(root: &Path, manifests: &[u8]) -> Result<Vec<String>, Error> {
     if check.misses.is_empty() { Ok(check.remarks) } else { Err(Error::Missed(check.misses)) }
 }
 
-struct Check {
+struct Check<'a> {
+    root: &'a Path,
     snapshot: Snapshot,
     remarks: Vec<String>,
     misses: Vec<String>,
 }
 
-impl Check {
+impl Check<'_> {
     fn application(&mut self, application: &Value) -> Result<(), Error> {
         let name = text(&application["metadata"]["name"]);
         let value = text(&application["metadata"]["annotations"][annotation::NAME]);
@@ -111,7 +113,7 @@ impl Check {
             components: texts(&source["kustomize"]["components"]).collect(),
             lends_only: text(&source["path"]).is_empty() && prefix(source).is_some(),
         };
-        extras.used(&self.snapshot, app, &variable)
+        extras.used(self.root, &self.snapshot, app, &variable)
     }
 }
 

@@ -45,6 +45,7 @@ pub enum Error {
 pub fn annotation(root: &Path, app: &RepoPath, values_files: &[String]) -> Result<String, Error> {
     let snapshot = Snapshot::of_checkout(root, app)?;
     let used = Extras { values_files: values_files.to_vec(), ..Extras::default() }.used(
+        root,
         &snapshot,
         app,
         &|_| None,
@@ -66,6 +67,7 @@ impl Extras {
     /// Every file that the application in `app` reads, and every link on the way to one.
     fn used(
         &self,
+        root: &Path,
         snapshot: &Snapshot,
         app: &RepoPath,
         variable: &Variables,
@@ -73,6 +75,7 @@ impl Extras {
         let repository = Repository::new(snapshot, None);
         let mut stage = Stage::dry(&repository);
         stage.used.insert(app.clone());
+        let as_named = app;
         let (app, _) = repository.resolve(app)?;
 
         if !self.lends_only {
@@ -87,7 +90,15 @@ impl Extras {
                 stage.used.insert(path);
             }
         }
-        Ok(stage.used.iter().flat_map(|path| file_and_links(snapshot, path)).collect())
+        // A values file that is added later changes the render too.
+        let mut awaited = values::places(&stage, &app, &self.values_files, variable)?;
+        awaited.retain(|path| repository.resolve(path).is_err());
+
+        let (files, links) = files_and_links(root, snapshot, stage.used);
+        let files = files.into_iter().chain(awaited).map(|path| Used { path, stands_alone: false });
+        let everything =
+            stage.is_uncertain.then(|| Used { path: RepoPath::root(), stands_alone: true });
+        Ok(annotation::with_links_sent(as_named, links, files.chain(everything).collect()))
     }
 }
 
@@ -111,12 +122,25 @@ fn survey(stage: &mut Stage, app: &RepoPath) -> Result<(), Error> {
 }
 
 /// What git would report as changed: never a path through a link, and never a folder.
-fn file_and_links(snapshot: &Snapshot, path: &RepoPath) -> Vec<Used> {
-    let (index, mut entries) = (snapshot.index(), Vec::new());
-    let found = index.follow_noting_links(Id::ROOT, path.as_path(), &mut entries);
-    entries.extend(found.ok().filter(|&id| matches!(index.body(id), Body::File { .. })));
-    entries
-        .into_iter()
-        .map(|id| Used { path: index.path(id), is_link: matches!(index.body(id), Body::Link(_)) })
-        .collect()
+fn files_and_links(
+    root: &Path,
+    snapshot: &Snapshot,
+    mut pending: BTreeSet<RepoPath>,
+) -> (Vec<RepoPath>, BTreeSet<RepoPath>) {
+    let (index, mut files, mut links) = (snapshot.index(), Vec::new(), BTreeSet::new());
+    while let Some(path) = pending.pop_first() {
+        let mut on_the_way = Vec::new();
+        let found = index.follow_noting_links(Id::ROOT, path.as_path(), &mut on_the_way).ok();
+        let file = found.filter(|&id| matches!(index.body(id), Body::File { .. }));
+        files.extend(file.map(|id| index.path(id)));
+        for link in on_the_way.into_iter().map(|id| index.path(id)) {
+            // A snapshot shortens chains of links, so only the checkout has the next one.
+            if links.insert(link.clone())
+                && let Ok(target) = root.join(link.as_path()).read_link()
+            {
+                pending.extend(link.parent().join(target));
+            }
+        }
+    }
+    (files, links)
 }

@@ -12,7 +12,7 @@ use serde_json::{Map, Value};
 use sha2::{Digest as _, Sha256};
 use zeroize::Zeroizing;
 
-use super::{Context, FileError, Kind, Repository};
+use super::{Context, FileError, Kind, Repository, envsubst, gojson};
 use crate::secrets::decrypt;
 use crate::snapshot::{Digest, RepoPath, shorten};
 use crate::workspace::WorkspaceError;
@@ -61,6 +61,8 @@ pub(crate) struct Stage<'a> {
     bytes_written: u64,
     /// Every file that was asked for, by the path that it was asked by.
     pub(crate) used: BTreeSet<RepoPath>,
+    /// Whether a render may use other files, which only a tool or the network could name.
+    pub(crate) is_uncertain: bool,
 }
 
 impl<'a> Stage<'a> {
@@ -83,6 +85,7 @@ impl<'a> Stage<'a> {
             placed: HashMap::new(),
             bytes_written: 0,
             used: BTreeSet::new(),
+            is_uncertain: false,
         }
     }
 
@@ -128,13 +131,22 @@ impl<'a> Stage<'a> {
         let bytes = Zeroizing::new(self.read_raw(path)?);
         let Some(context) = self.context() else { return Ok(bytes) };
         let mut name = self.shown(path).to_string();
+        let is_one_value = is_binary_envelope(&bytes);
         if Format::of_path(&name) == Format::Binary
             && Format::of_path(used_as) != Format::Binary
-            && !is_binary_envelope(&bytes)
+            && !is_one_value
         {
             name = format!("{name} as {used_as}");
         }
-        Ok(context.decryptor().decrypt_if_encrypted(&name, &bytes)?.unwrap_or(bytes))
+        let Some(clear) = context.decryptor().decrypt_if_encrypted(&name, &bytes)? else {
+            return Ok(bytes);
+        };
+        if is_one_value && used_as == ".yaml" {
+            // The tool says so if it is not YAML.
+            let documents = gojson::resources(&clear, self.yaml_limits()).unwrap_or_default();
+            documents.iter().for_each(|document| envsubst::protect(document, context.secrets()));
+        }
+        Ok(clear)
     }
 
     /// The first document of a file, as a Go program that fills a struct from it reads it.
@@ -150,7 +162,7 @@ impl<'a> Stage<'a> {
         object: &Value,
         keys: &[&'static str],
     ) -> Result<(), StageError> {
-        match super::gojson::repeated_key(object, keys) {
+        match gojson::repeated_key(object, keys) {
             Some(key) => Err(StageError::RepeatedKey { path: self.shown(path), key }),
             None => Ok(()),
         }

@@ -136,3 +136,20 @@ fn the_clear_parts_of_an_encrypted_file_are_substituted() {
     let manifests = project.render(FLUX).arg("--env=A=prod").manifests();
     assert_eq!(manifests, documents(&secret("db-prod", "x${ARGOCD_ENV_A}")));
 }
+
+#[test]
+fn a_value_cut_out_of_a_decrypted_one_is_never_touched() {
+    let sources = "files: [b.yaml.enc]\nsecretFrom: [{metadata: {name: c}, envs: [c.env]}]";
+    let project = Project::new(&[
+        ("app/kustomization.yaml", "{resources: [a.yaml.enc], generators: [g.yaml]}"),
+        ("app/g.yaml", &generator(sources)),
+    ]);
+    project
+        .encrypt("app/a.yaml.enc", &secret("a", "one$$${A:=x}"))
+        .encrypt("app/b.yaml.enc", &secret("b", "two$$two"))
+        .encrypt("app/c.env", "password=three$$three # note\n");
+    let manifests = project.render("kustomize, envsubst").manifests();
+    for (name, password) in [("a", "one$$${A:=x}"), ("b", "two$$two"), ("c", "three$$three")] {
+        assert_eq!(named(&manifests, name)["stringData"]["password"], password);
+    }
+}

@@ -125,3 +125,34 @@ fn a_parameter_in_the_wrong_form_is_not_ignored() {
         assert_says(&message, parameter["name"].as_str().unwrap());
     }
 }
+
+#[test]
+fn encrypted_templates_and_the_files_that_templates_name_are_decrypted() {
+    let project = chart(Release::Current, "");
+    let reader = secret("read", "").replace("\"\"", "{{ .Files.Get \"files/key.pem\" | quote }}");
+    let with_action = |password| secret("'{{ .Release.Name }}'", password);
+    project
+        .write("app/templates/read.yaml", reader)
+        .encrypt("app/files/key.pem", "apple")
+        .encrypt("app/templates/whole.yaml", &secret("whole", "a{{{ fail }}b"))
+        .encrypt_data("app/templates/named.yaml", &with_action("pear"));
+    let manifests = project.render("helm").manifests();
+    for (name, password) in [("read", "apple"), ("whole", "a{{{ fail }}b"), ("app", "pear")] {
+        assert_eq!(named(&manifests, name)["stringData"]["password"], password);
+    }
+    let keyless = project.render("helm").env_remove("SOPS_AGE_KEY_FILE").refusal();
+    assert_says(&keyless, "cannot decrypt app/files/key.pem");
+    project.encrypt_data("app/templates/named.yaml", &with_action("{{ 1 }}"));
+    assert_says(&project.render("helm").refusal(), "would read as one");
+}
+
+#[test]
+fn a_file_for_another_environment_needs_no_key() {
+    let project = chart(Release::Current, "");
+    project.encrypt("app/values-prod.yaml", "password: apple");
+    let output = project.render("helm").env_remove("SOPS_AGE_KEY_FILE").output().unwrap();
+    assert_eq!(
+        (output.status.code(), String::from_utf8_lossy(&output.stderr)),
+        (Some(0), "".into())
+    );
+}

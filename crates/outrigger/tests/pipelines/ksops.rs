@@ -168,3 +168,20 @@ fn install_copies_the_programs() {
     }
     assert_says(&stdout_of(isolated(folder.join("ksops")).arg("--help")), "KSOPS");
 }
+
+#[test]
+fn a_folder_may_label_or_patch_its_generators() {
+    let patch =
+        "patches: [{target: {kind: ksops}, patch: '- {op: add, path: /files/-, value: b.yaml}'}]";
+    let project = Project::new(&[
+        ("app/kustomization.yaml", "generators: [../shared]"),
+        ("shared/g.yaml", &generator("files: [a.yaml]")),
+    ]);
+    project.encrypt("app/a.yaml", &secret("a", "apple")).encrypt("app/b.yaml", &secret("b", "fig"));
+    for (change, count) in [("labels: [{pairs: {a: b}}]", 1), (patch, 2)] {
+        project.write("shared/kustomization.yaml", format!("resources: [g.yaml]\n{change}"));
+        let manifests = project.render("kustomize").manifests();
+        assert_eq!(manifests.len(), count);
+        assert_eq!(manifests, project.kustomize().manifests());
+    }
+}

@@ -216,8 +216,41 @@ fn after_helm_it_patches_the_chart() {
 }
 
 #[test]
-fn after_helm_only_one_file_may_be_missing() {
-    let project = Project::new(&[("app/kustomization.yaml", "resources: [all.yaml, typo.yaml]")]);
-    write_chart(&project, "app", "web", "");
-    assert_says(&project.render("helm, kustomize").refusal(), "typo.yaml");
+fn after_helm_a_mistyped_resource_is_an_error() {
+    for resources in ["resources: [all.yaml, typo.yaml]", "resources: [typo.yaml]"] {
+        let project = Project::new(&[("app/kustomization.yaml", resources)]);
+        write_chart(&project, "app", "web", "");
+        assert_says(&project.render("helm, kustomize").refusal(), "typo.yaml");
+    }
+}
+
+#[test]
+fn patched_plugin_configurations_keep_their_order_and_reach_the_whole_repository() {
+    let prefix = |name| {
+        format!(
+            "apiVersion: builtin\nkind: PrefixTransformer\nmetadata:\n  name: {name}\n  \
+             annotations: {{config.kubernetes.io/local-config: 'true'}}\n\
+             prefix: {name}-\nfieldSpecs: [{{path: metadata/name}}]\n---\n"
+        )
+    };
+    let configurations =
+        [builtin("PatchTransformer", "path: none.yaml") + "\n---\n", prefix("z"), prefix("a")];
+    let project = Project::new(&[
+        ("app/kustomization.yaml", "{resources: [web.yaml], transformers: [../shared]}"),
+        ("app/web.yaml", DEPLOYMENT),
+        ("far/real.yaml", &label_patch("real")),
+        ("shared/all.yaml", &configurations.concat()),
+        (
+            "shared/kustomization.yaml",
+            "resources: [all.yaml]\npatches:\n- target: {kind: PatchTransformer}\n  \
+             patch: '- {op: replace, path: /path, value: ../far/real.yaml}'",
+        ),
+    ]);
+    assert_says(&project.render("kustomize").refusal(), "allowFilesOutsideFolder");
+    let manifests = project.render("kustomize: {allowFilesOutsideFolder: true}").manifests();
+    assert_eq!(named(&manifests, "a-z-web")["metadata"]["labels"], json!({"real": "x"}));
+    assert_eq!(
+        manifests,
+        project.kustomize().arg("--load-restrictor=LoadRestrictionsNone").manifests()
+    );
 }

@@ -135,3 +135,44 @@ fn check_reads_an_application_as_editors_save_it() {
     project.write("a.yaml", config_map("a"));
     assert_says(&paths(&project).args(["--check", "a.yaml"]).refusal(), "no Application");
 }
+
+#[test]
+fn every_link_on_the_way_is_listed_so_that_argo_cd_sends_it() {
+    let project = Project::new(&[
+        ("a/chain/kustomization.yaml", "resources: [../z]"),
+        ("a/far/kustomization.yaml", "resources: [../../links/base]"),
+        ("a/base/kustomization.yaml", "namespace: a"),
+    ]);
+    project
+        .repository
+        .symlink("a/m", "base")
+        .symlink("a/z", "m")
+        .symlink("links/base", "../a/base");
+    assert_eq!(stdout_of(paths(&project).arg("a/chain")), ".;../base;../m;../z\n");
+    assert_eq!(stdout_of(paths(&project).arg("a/far")), ".;../base;../../links\n");
+}
+
+#[test]
+fn values_files_that_are_not_there_yet_count() {
+    let project = monorepo();
+    for (entry, expected) in
+        [("/values/next/a.yaml", ".;../../values/next\n"), ("/values/*/a.yaml", ".;../../values\n")]
+    {
+        assert_eq!(stdout_of(paths(&project).args(["charts/lib", "--values", entry])), expected);
+        let spec = json!({"source": {"path": "charts/lib", "helm": {"valueFiles": [entry]}}});
+        check(&project, Some(".;/values/prod"), spec.clone()).refusal();
+        stdout_of(&mut check(&project, Some(&format!(".;{entry}")), spec));
+    }
+}
+
+#[test]
+fn an_uncertain_application_depends_on_the_whole_repository() {
+    let project = Project::new(&[(
+        "apps/web/kustomization.yaml",
+        "transformers: ['http://127.0.0.1:1/patch.yaml']",
+    )]);
+    assert_eq!(stdout_of(paths(&project).arg("apps/web")), ".;../..\n");
+    let source = json!({"source": {"path": "apps/web"}});
+    assert_says(&check(&project, Some(".."), source.clone()).refusal(), "../..");
+    stdout_of(&mut check(&project, Some(".;../.."), source));
+}

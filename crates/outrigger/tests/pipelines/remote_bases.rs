@@ -137,3 +137,34 @@ fn a_submodule_gets_credentials_by_its_own_host() {
     assert_eq!(other.logins(), [""; 0]);
     assert_says(&with_login(&parent("local", &module.url()), &trusted).refusal(), "not allowed");
 }
+
+#[test]
+fn a_link_that_leaves_a_remote_base_matters_only_if_it_is_used() {
+    let web = Web::start();
+    let remote = base("a");
+    remote.write("linked/kustomization.yaml", "resources: [out.yaml]");
+    remote.symlink("linked/out.yaml", "../../out.yaml");
+    let url = web.publish("org/base.git", &remote);
+    assert_eq!(using(&format!("{url}//base")).render("kustomize").manifests().len(), 1);
+    assert_says(&using(&format!("{url}//linked")).render("kustomize").refusal(), "out.yaml");
+}
+
+#[test]
+fn a_fetched_generator_is_treated_like_a_local_one() {
+    let web = Web::start();
+    let ksops = generator("files: [secret.yaml]");
+    std::fs::write(web.path("ksops.yaml"), &ksops).unwrap();
+    std::fs::write(web.path("exec.yaml"), ksops.replace("path: ksops", "path: ./run")).unwrap();
+    let remote =
+        Repository::of([("kustomization.yaml", "resources: [g.yaml]"), ("g.yaml", &ksops)]);
+    let project = Project::new(&[]);
+    project.encrypt("app/secret.yaml", &secret("a", "apple"));
+    let render = |address: String| {
+        project.write("app/kustomization.yaml", format!("generators: ['{address}']"));
+        project.render("kustomize")
+    };
+    for address in [web.url("ksops.yaml"), web.publish("org/generators.git", &remote)] {
+        assert_eq!(render(address).manifests(), documents(&secret("a", "apple")));
+    }
+    assert_says(&render(web.url("exec.yaml")).refusal(), "runs no plugin");
+}

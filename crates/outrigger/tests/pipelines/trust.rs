@@ -83,7 +83,7 @@ fn a_patched_plugin_configuration_cannot_read_outside_either() {
         json!({"resources": ["g.yaml"], "patches": patches}).to_string(),
     );
     assert_says(&project.render("kustomize: {allowFilesOutsideFolder: true}").refusal(), "token");
-    assert_says(&project.render(LENIENT).refusal(), "cannot be checked");
+    assert_says(&project.render(LENIENT).refusal(), "absolute path");
 }
 
 #[test]

@@ -7,6 +7,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use outrigger_yaml::syntax::Node;
+use serde_json::Value;
 use zeroize::Zeroizing;
 
 use super::text::Place;
@@ -15,6 +16,17 @@ use crate::secrets::SecretValues;
 
 /// A skeleton shorter than this that ends in its only `$` would match the start of any reference.
 const DISTINCTIVE: usize = 4;
+
+/// Notes the strings of a document that sops encrypted as one binary value. That value is no longer
+/// in one piece once a tool has read it as YAML.
+pub fn protect(document: &Value, secrets: &SecretValues) {
+    match document {
+        Value::String(text) if text.contains('$') => secrets.add(text),
+        Value::Array(items) => items.iter().for_each(|item| protect(item, secrets)),
+        Value::Object(fields) => fields.values().for_each(|field| protect(field, secrets)),
+        _ => {}
+    }
+}
 
 /// The offset in `text` of every `$` that is part of a decrypted value.
 pub fn dollars(

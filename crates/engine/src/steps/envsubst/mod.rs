@@ -9,6 +9,7 @@ mod text;
 use outrigger_config::steps::EnvsubstOptions;
 
 use super::{Context, Piece, Stream, StreamError, tool};
+pub(super) use decrypted::protect;
 use text::Substitution;
 
 /// Why the step failed. No variant holds a variable's value.

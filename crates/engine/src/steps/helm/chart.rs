@@ -1,37 +1,93 @@
 //! A chart's files, as helm gets them.
 
-use std::ffi::OsStr;
 use std::fs;
 use std::path::Path;
 
+use memchr::memmem;
+
 use super::{Error, schema};
 use crate::snapshot::RepoPath;
-use crate::steps::stage::{Stage, StageError, below};
+use crate::steps::stage::{Content, Stage, StageError, below};
 
-/// Copies the chart in `source` to `staged`, with its own and its subcharts' values in clear.
-/// Other SOPS files stay as they are: they may be for an environment whose key we lack.
+/// Copies the chart in `source` to `staged`, with the SOPS files that helm will use in clear: default
+/// values, templates, and what a template names. The others may be for another environment.
 pub fn copy(stage: &mut Stage, source: &RepoPath, staged: &RepoPath) -> Result<(), Error> {
     stage.repository.resolve(source)?;
     if !stage.repository.has_entry(source, "Chart.yaml") {
         return Err(Error::NoChart(stage.shown(source)));
     }
-    for way in stage.files_below(source)? {
+    let mut ways = stage.files_below(source)?;
+    ways.sort_by_key(|way| !is_template(way));
+    let mut file_readers = Vec::new();
+    for way in ways {
         let path = below(source, &way);
-        let content = if holds_default_values(&way) {
+        let content = if in_own_chart(&way) == Path::new("values.yaml") {
             stage.read(&path, "")?
         } else {
-            stage.read_raw(&path)?.into()
+            let raw = Content::new(stage.read_raw(&path)?);
+            if is_template(&way) {
+                if memmem::find(&raw, b".Files").is_some() {
+                    file_readers.extend_from_slice(&raw);
+                }
+                match opened(stage, &path, &raw) {
+                    Some(clear) => as_template(&raw, &clear)
+                        .ok_or_else(|| Error::SecretInTemplate(stage.shown(&path)))?,
+                    None => raw,
+                }
+            } else if is_named_in(&file_readers, in_own_chart(&way)) {
+                opened(stage, &path, &raw).unwrap_or(raw)
+            } else {
+                raw
+            }
         };
         stage.fill(&below(staged, &way), &content)?;
     }
     Ok(())
 }
 
-/// `values.yaml`, `charts/NAME/values.yaml`, and so on down.
-fn holds_default_values(way: &Path) -> bool {
-    let names: Vec<&OsStr> = way.iter().collect();
-    let (subcharts, file) = names.as_chunks::<2>();
-    file == ["values.yaml"] && subcharts.iter().all(|[folder, _]| *folder == "charts")
+/// `way` without the `charts/NAME/` of each subchart that it leads through.
+fn in_own_chart(mut way: &Path) -> &Path {
+    while let Ok(rest) = way.strip_prefix("charts") {
+        let mut names = rest.iter();
+        if names.next().is_none() || names.as_path().as_os_str().is_empty() {
+            break;
+        }
+        way = names.as_path();
+    }
+    way
+}
+
+fn is_template(way: &Path) -> bool {
+    in_own_chart(way).starts_with("templates")
+}
+
+/// Whether a string in `templates` starts with the file's path, or with its first folder.
+fn is_named_in(templates: &[u8], way: &Path) -> bool {
+    let first = way.iter().next().unwrap_or_default().as_encoded_bytes();
+    let end: &[u8] = if way.iter().count() > 1 { b"/" } else { b"" };
+    [b"\"", b"`"]
+        .iter()
+        .any(|quote| memmem::find(templates, &[&quote[..], first, end].concat()).is_some())
+}
+
+/// A SOPS file in clear. One that stays closed may be meant for an operator in the cluster; the
+/// guards refuse it if it ends up in a Secret or a ConfigMap.
+fn opened(stage: &Stage, path: &RepoPath, raw: &[u8]) -> Option<Content> {
+    let context = stage.context()?;
+    let outcome = context.decryptor().decrypt_if_encrypted(&stage.shown(path).to_string(), raw);
+    outcome.unwrap_or_else(|error| {
+        context.warn(format!("helm gets a file as it is: {error}"));
+        None
+    })
+}
+
+/// A template in which no decrypted text is an action. None if actions in clear make that doubtful.
+fn as_template(encrypted: &[u8], clear: &[u8]) -> Option<Content> {
+    let actions = |text| memmem::find_iter(text, b"{{").count();
+    match actions(encrypted) {
+        0 => Some(str::from_utf8(clear).ok()?.replace("{{", r#"{{"{{"}}"#).into_bytes().into()),
+        own => (own == actions(clear)).then(|| clear.to_vec().into()),
+    }
 }
 
 /// Refuses a chart on disk whose schema, or a subchart's, would have helm read another file.

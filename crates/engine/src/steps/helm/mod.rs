@@ -31,6 +31,11 @@ pub enum Error {
     )]
     NoChart(RepoPath),
     #[error(
+        "the template {0} has actions of its own, and an encrypted value that would read as one.\n\
+         hint: move the value to an encrypted values file."
+    )]
+    SecretInTemplate(RepoPath),
+    #[error(
         "the parameter `{name}` is given in a form that it does not have.\nhint: set its `{form}` in plugin.parameters."
     )]
     ParameterForm { name: &'static str, form: &'static str },

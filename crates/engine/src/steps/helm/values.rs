@@ -36,11 +36,7 @@ pub fn find(
     ignore_missing: bool,
 ) -> Result<Vec<ValuesFile>, Error> {
     let mut found = Vec::new();
-    for entry in entries
-        .iter()
-        .map(|entry| expand_variables(entry, variable))
-        .filter(|entry| !entry.is_empty())
-    {
+    for entry in expanded(entries, variable) {
         if let Ok(url) = Url::parse(&entry) {
             if !matches!(url.scheme(), "http" | "https") {
                 return Err(Error::ValuesAddress(entry));
@@ -74,6 +70,22 @@ pub fn find(
         }
     }
     Ok(files)
+}
+
+/// The paths and patterns that `entries` name, whether or not a file is there yet.
+pub fn places(
+    stage: &Stage,
+    app: &RepoPath,
+    entries: &[String],
+    variable: &Variables,
+) -> Result<Vec<RepoPath>, FileError> {
+    let local = expanded(entries, variable).into_iter().filter(|entry| Url::parse(entry).is_err());
+    local.map(|entry| locate(stage, app, &entry)).collect()
+}
+
+fn expanded(entries: &[String], variable: &Variables) -> Vec<String> {
+    let entries = entries.iter().map(|entry| expand_variables(entry, variable));
+    entries.filter(|entry| !entry.is_empty()).collect()
 }
 
 /// A leading `/` is the repository's root.

@@ -68,10 +68,10 @@ pub enum Error {
     #[error("`{field}` of a Helm chart in {path} {fault}.\nhint: change or remove that field.")]
     ChartField { path: RepoPath, field: &'static str, fault: &'static str },
     #[error(
-        "the generators in {0} are fetched or patched, so they cannot be checked, and `enableHelm` is on.\n\
-         hint: list their files directly under `generators`."
+        "{0} does not exist in the repository.\n\
+         hint: check the path. If it stands for the output of the step before kustomize, remove the entry or name it all.yaml."
     )]
-    UncheckedGenerators(String),
+    NotTheInput(RepoPath),
     #[error(
         "the remote base {0} does not use http, https or ssh.\nhint: name a folder of this repository by a relative path."
     )]

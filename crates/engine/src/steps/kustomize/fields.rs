@@ -3,6 +3,8 @@
 
 use serde_json::Value;
 
+use crate::steps::gojson;
+
 /// What kustomize does with an entry.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Entry {
@@ -66,7 +68,7 @@ pub fn of_builtin(kind: &str) -> &'static [Field] {
 /// Whether a kustomization leaves everything but the `metadata` of its resources as it is, so
 /// that plugin configurations which pass through it name the files that they seem to name.
 pub fn changes_only_metadata(kustomization: &Value) -> bool {
-    const HARMLESS: [&str; 12] = [
+    const HARMLESS: [&str; 13] = [
         "apiVersion",
         "kind",
         "metadata",
@@ -77,9 +79,15 @@ pub fn changes_only_metadata(kustomization: &Value) -> bool {
         "namespace",
         "commonAnnotations",
         "commonLabels",
+        "generatorOptions",
         "sortOptions",
         "buildMetadata",
     ];
-    let mut keys = kustomization.as_object().into_iter().flat_map(|fields| fields.keys());
-    keys.all(|key| HARMLESS.iter().any(|harmless| crate::steps::gojson::same_key(key, harmless)))
+    kustomization.as_object().into_iter().flatten().all(|(key, value)| match value {
+        // With `fields`, labels can go anywhere.
+        Value::Array(labels) if gojson::same_key(key, "labels") => {
+            labels.iter().all(|label| gojson::field(label, "fields").is_null())
+        }
+        _ => HARMLESS.iter().any(|harmless| gojson::same_key(key, harmless)),
+    })
 }

@@ -1,6 +1,6 @@
 //! The `kustomize` step.
 //!
-//! kustomize runs once, with no plugins, no git and its load restrictor on, in a copy that [`walk`]
+//! kustomize runs with no plugins, no git and its load restrictor on, in a copy that [`walk`]
 //! has prepared. Whatever needs more than that is done beforehand: decryption, KSOPS generators,
 //! remote bases, and files outside a kustomization's folder.
 
@@ -13,6 +13,8 @@ pub mod ksops;
 mod plugins;
 mod remote;
 mod walk;
+
+use std::path::Path;
 
 use outrigger_config::steps::KustomizeOptions;
 
@@ -33,7 +35,12 @@ pub(super) fn run(
     let mut stage = Stage::new(context, context.repository(), "repo")?;
     let mut build = Build::default();
     Walk::new(&mut stage, options, &mut build, input).application(context.app())?;
+    let output = run_in(context, &mut build, &stage.on_disk(context.app()))?;
+    Ok(Stream::of("kustomize's output", output))
+}
 
+/// `kustomize build` in a folder of the copy.
+fn run_in(context: &Context, build: &mut Build, folder: &Path) -> Result<Vec<u8>, Error> {
     let mut args = vec!["build".to_owned(), ".".to_owned()];
     if build.inflates_charts {
         args.push("--enable-helm".to_owned());
@@ -45,16 +52,15 @@ pub(super) fn run(
             tool::given(context, "KUBE_API_VERSIONS").into_iter().flat_map(|apis| apis.split(','));
         args.extend(apis.map(|api| format!("--helm-api-versions={api}")));
     }
-    let mut program = tool::program(context, "kustomize", args, &stage.on_disk(context.app()))?;
+    let mut program = tool::program(context, "kustomize", args, folder)?;
     if build.inflates_charts
         && let Some(sandbox) = &mut program.sandbox
     {
         sandbox.readable.extend(find_program("helm", context.sidecar_environment()));
     }
-    match context.run(program) {
-        Ok(output) => Ok(Stream::of("kustomize's output", output)),
-        Err(failure) => Err(build.remotes.cause_of(&failure).unwrap_or(failure.into())),
-    }
+    context
+        .run(program)
+        .map_err(|failure| build.remotes.cause_of(&failure).unwrap_or(failure.into()))
 }
 
 /// Notes in `stage` each file that the kustomization in `folder` may use.

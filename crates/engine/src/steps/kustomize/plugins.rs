@@ -4,15 +4,14 @@
 use std::collections::HashSet;
 
 use outrigger_yaml::syntax;
-use serde_json::Value;
-use zeroize::Zeroizing;
+use serde_json::{Value, json};
 
 use super::ksops::{self, Generator, components};
-use super::walk::{ADDED, Kustomization, Target, Walk, is_inline};
+use super::walk::{ADDED, Kustomization, Target, Walk, is_inline, stand_in};
 use super::{Error, address, fields};
 use crate::snapshot::RepoPath;
 use crate::steps::gojson;
-use crate::steps::stage::{StageError, below};
+use crate::steps::stage::StageError;
 
 const GENERATORS: &str = "generators";
 
@@ -61,7 +60,6 @@ impl Walk<'_, '_> {
         folder: &RepoPath,
         entry: &mut String,
     ) -> Result<(), Error> {
-        let shown = address::shown(entry);
         match self.target(folder, entry)? {
             Target::File => {
                 let (path, content) = self.read(folder, entry, ".yaml")?;
@@ -85,32 +83,45 @@ impl Walk<'_, '_> {
                 }
                 self.abandon();
                 self.base(&inner)?;
+                return self.built_configurations(list, folder, entry, &inner);
             }
             Target::Remote(address) => self.remote_or_download(folder, entry, &address)?,
-            Target::Download => {}
+            Target::Download => self.not_repeatable(),
         }
-        self.unseen_configurations(list, shown)
+        self.built_configurations(list, folder, entry, folder)
     }
 
-    /// Nobody knows which files these name before kustomize has built them. It will refuse any
-    /// that are not builtin, and read nothing outside the owner's folder, so that is copied whole.
-    fn unseen_configurations(&mut self, list: &List, entry: String) -> Result<(), Error> {
-        if list.name == GENERATORS && self.options.enable_helm && self.stage.context().is_some() {
-            return Err(Error::UncheckedGenerators(entry));
-        }
-        self.not_repeatable();
-        for way in self.stage.files_below(list.owner)? {
-            let path = below(list.owner, &way);
-            // One that cannot be opened may well be meant for someone else.
-            let content = self
-                .stage
-                .read(&path, "")
-                .or_else(|_| self.stage.read_raw(&path).map(Zeroizing::new));
-            if let Ok(content) = content {
-                self.stage.fill(&path, &content)?;
-            }
-        }
-        Ok(())
+    /// Nobody knows what patched or fetched configurations say before kustomize has built them. So
+    /// it builds them first, and the result, which errors call `origin`, takes the place of `entry`.
+    fn built_configurations(
+        &mut self,
+        list: &mut List,
+        folder: &RepoPath,
+        entry: &mut String,
+        origin: &RepoPath,
+    ) -> Result<(), Error> {
+        let Some(context) = self.stage.context() else {
+            self.stage.is_uncertain = true;
+            return Ok(());
+        };
+        let source =
+            if address::is_download(entry) { entry.clone() } else { format!("../../{entry}") };
+        // A build would otherwise sort them, and drop those that are marked as local.
+        let wrapper = json!({
+            "resources": [source],
+            "sortOptions": {"order": "fifo"},
+            "commonAnnotations": {"config.kubernetes.io/local-config": "false"},
+        });
+        let place = stand_in(&format!("{}:{entry}", list.name));
+        let staged = self.stage.named(folder, &place)?;
+        let kustomization = staged.child("kustomization.yaml".as_ref());
+        self.stage.put(&kustomization, gojson::stream([&wrapper]).as_bytes())?;
+        let built = super::run_in(context, self.build, &self.stage.on_disk(&staged))?;
+
+        let rewritten = self.configurations(list, origin, &built)?;
+        let content = rewritten.as_ref().map_or(&*built, String::as_bytes);
+        *entry = format!("{place}/built.yaml");
+        Ok(self.stage.put(&self.stage.named(folder, entry)?, content)?)
     }
 
     /// Follows the configurations in `content`, and gives the text to put in its place, if any.
@@ -190,8 +201,9 @@ impl Walk<'_, '_> {
                 );
             }
         }
-        if self.stage.context().is_some() {
-            list.generated.extend(generator.generate(plaintexts).map_err(blame)?);
+        if let Some(context) = self.stage.context() {
+            list.generated
+                .extend(generator.generate(plaintexts, context.secrets()).map_err(blame)?);
         }
         Ok(())
     }

@@ -11,7 +11,7 @@ use super::address::{self, GitAddress};
 use super::walk::Walk;
 use super::{Error, credentials};
 use crate::process::RunError;
-use crate::snapshot::{RepoPath, Snapshot};
+use crate::snapshot::{BadEntry, RepoPath, Snapshot, SnapshotError};
 use crate::steps::stage::{Stage, StageError};
 use crate::steps::{Context, Repository, tool};
 
@@ -27,10 +27,10 @@ pub struct Remotes {
 
 impl Remotes {
     /// git's failure, where that is why kustomize failed.
-    pub fn cause_of(self, failure: &RunError) -> Option<Error> {
+    pub fn cause_of(&mut self, failure: &RunError) -> Option<Error> {
         let tried_git =
             ["not allowed", "no 'git' program"].iter().any(|text| failure.stderr.contains(text));
-        let mut doubts = self.doubts.into_iter();
+        let mut doubts = self.doubts.drain(..);
         doubts
             .find(|(address, _)| tried_git || failure.stderr.contains(address))
             .map(|(_, error)| error)
@@ -54,9 +54,25 @@ impl Remotes {
         let folder = context.scratch().map_err(StageError::from)?.join(self.new_folder("clone"));
         std::fs::create_dir(&folder).map_err(StageError::from)?;
         Git { context, folder: &folder, shown }.clone_repository(address)?;
-        let clone = Snapshot::of_folder(&folder, &HashSet::from([PathBuf::from(".git")]))
-            .map_err(|source| Error::Clone { address: shown.to_owned(), source: source.into() })?;
+        let clone = snapshot_of(context, &folder, shown)?;
         Ok(Rc::clone(self.clones.entry(key).or_insert(Rc::new(clone))))
+    }
+}
+
+/// A link that leaves the clone is left out, so it fails only a base that needs it.
+fn snapshot_of(context: &Context, clone: &Path, shown: &str) -> Result<Snapshot, Error> {
+    let mut left_out = HashSet::from([PathBuf::from(".git")]);
+    loop {
+        context.deadline().check()?;
+        match Snapshot::of_folder(clone, &left_out) {
+            Ok(snapshot) => return Ok(snapshot),
+            Err(SnapshotError::Entry { path, reason: BadEntry::LinkOutside(_) }) => {
+                left_out.insert(path);
+            }
+            Err(source) => {
+                return Err(Error::Clone { address: shown.to_owned(), source: source.into() });
+            }
+        }
     }
 }
 

@@ -178,17 +178,13 @@ impl<'w, 'a> Walk<'w, 'a> {
         }
     }
 
-    /// The shell recipe is `helm template > all.yaml && kustomize build`, with any name for the file.
+    /// The shell recipe is `helm template > all.yaml && kustomize build`. Any other name could be a
+    /// typing mistake, which would prune what the real file holds. A survey allows it, as a command may.
     fn place_input(&mut self, folder: &RepoPath, entry: &mut String) -> Result<(), Error> {
         let path = self.stage.named(folder, entry)?;
-        if let Some(context) =
-            self.stage.context().filter(|_| !path.as_path().ends_with("all.yaml"))
-        {
-            context.warn(format!(
-                "{} does not exist, so it stands for the output of the step before kustomize. \
-                 If that is meant, name it all.yaml.",
-                self.stage.shown(&path)
-            ));
+        let is_usual = path.as_path().file_stem().is_some_and(|stem| stem == "all");
+        if !is_usual && self.stage.context().is_some() {
+            return Err(Error::NotTheInput(self.stage.shown(&path)));
         }
         let input = self.input.take().unwrap_or_default();
         self.place(folder, entry, &path, &input)

@@ -52,7 +52,8 @@ pub fn respond(input: &[u8], keys: Vec<PathBuf>) -> Result<String, DropInError> 
     for manifest in &manifests {
         let generator = Generator::parse(manifest)?;
         resources.extend(
-            generator.generate(generator.inputs().map(decrypt).collect::<Result<_, _>>()?)?,
+            generator
+                .generate(generator.inputs().map(decrypt).collect::<Result<_, _>>()?, &secrets)?,
         );
     }
     if is_function {

@@ -18,8 +18,9 @@ pub use drop_in::{DropInError, respond};
 pub(super) use manifest::Generator;
 use manifest::SecretFrom;
 
+use crate::secrets::SecretValues;
 use crate::secrets::decrypt::{self, Decryptor};
-use crate::steps::gojson;
+use crate::steps::{envsubst, gojson};
 
 /// Why a generator gives nothing. No variant holds decrypted text.
 #[derive(Debug, thiserror::Error)]
@@ -68,17 +69,25 @@ pub(super) fn decrypt(
 
 impl Generator {
     /// The resources, in KSOPS's order, given the plaintext of each of its [`inputs`](Self::inputs).
-    pub fn generate(&self, plaintexts: Vec<Plaintext>) -> Result<Vec<Value>, KsopsError> {
+    /// `secrets` learns the values that were cut out of a larger one.
+    pub fn generate(
+        &self,
+        plaintexts: Vec<Plaintext>,
+        secrets: &SecretValues,
+    ) -> Result<Vec<Value>, KsopsError> {
         let plaintexts: Plaintexts = self.inputs().zip(plaintexts).collect();
         let mut resources = Vec::new();
         for file in &self.files {
             let documents = gojson::resources(bytes(&plaintexts, file), &Limits::default());
-            resources.extend(
-                documents.map_err(|source| KsopsError::NotYaml { file: file.clone(), source })?,
-            );
+            let documents =
+                documents.map_err(|source| KsopsError::NotYaml { file: file.clone(), source })?;
+            if Format::of_path(file) == Format::Binary {
+                documents.iter().for_each(|document| envsubst::protect(document, secrets));
+            }
+            resources.extend(documents);
         }
         for source in &self.secret_from {
-            resources.push(secret(source, &plaintexts)?);
+            resources.push(secret(source, &plaintexts, secrets)?);
         }
         Ok(resources)
     }
@@ -90,7 +99,11 @@ fn bytes<'a>(plaintexts: &'a Plaintexts, file: &String) -> &'a [u8] {
     plaintexts.get(file).map_or(&[], |plaintext| plaintext)
 }
 
-fn secret(source: &SecretFrom, plaintexts: &Plaintexts) -> Result<Value, KsopsError> {
+fn secret(
+    source: &SecretFrom,
+    plaintexts: &Plaintexts,
+    secrets: &SecretValues,
+) -> Result<Value, KsopsError> {
     let text = |file: &String| {
         str::from_utf8(bytes(plaintexts, file)).map_err(|_| KsopsError::NotText(file.clone()))
     };
@@ -106,7 +119,9 @@ fn secret(source: &SecretFrom, plaintexts: &Plaintexts) -> Result<Value, KsopsEr
             file: file.clone(),
             reason: error.to_string(),
         };
-        string_data.extend(dotenv::parse(text(file)?).map_err(refused)?);
+        let variables = dotenv::parse(text(file)?).map_err(refused)?;
+        variables.values().for_each(|value| secrets.add(value));
+        string_data.extend(variables);
     }
 
     let mut secret = json!({"apiVersion": "v1", "kind": "Secret", "metadata": source.metadata});
