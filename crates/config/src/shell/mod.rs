@@ -73,7 +73,7 @@ impl ShellCall {
         None
     }
 
-    /// The offset in the script of the first `|` that can hide a failure.
+    /// The offset of the first `|` with no `pipefail`, unless the script reads `PIPESTATUS`.
     pub fn unguarded_pipe(&self) -> Option<usize> {
         if self.script.variables.iter().any(|variable| variable.name == "PIPESTATUS") {
             return None;
@@ -81,11 +81,7 @@ impl ShellCall {
         let mut pipefail = self.pipefail;
         self.script.pipelines.iter().find_map(|pipeline| {
             pipefail = pipeline.stages.first().and_then(sets_pipefail).unwrap_or(pipefail);
-            // A condition's failure is an answer, and `pipefail` would not stop the script there.
-            let hides = !pipefail
-                && !pipeline.is_condition
-                && pipeline.stages.iter().rev().skip(1).any(can_fail);
-            pipeline.pipe.filter(|_| hides)
+            pipeline.pipe.filter(|_| !pipefail)
         })
     }
 }
@@ -97,9 +93,4 @@ fn sets_pipefail(command: &Command) -> Option<bool> {
     let arguments = command.arguments();
     let option = arguments.iter().position(|word| word.text == "pipefail")?.checked_sub(1)?;
     Some(!arguments.get(option)?.text.starts_with('+'))
-}
-
-fn can_fail(command: &Command) -> bool {
-    !matches!(command.program(), Some("echo" | "printf"))
-        || command.words.iter().any(|word| word.runs_command)
 }

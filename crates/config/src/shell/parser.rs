@@ -32,7 +32,6 @@ struct List {
     /// The same for the compound command that has just ended.
     closed_group: Option<usize>,
     open_parentheses: usize,
-    in_condition: bool,
 }
 
 impl<'a> Parser<'a> {
@@ -147,14 +146,8 @@ impl<'a> Parser<'a> {
             return list.command.words.push(word);
         }
         match self.text.get(word.span.clone()).unwrap_or_default() {
-            "if" | "while" | "until" => {
-                self.open_group(list);
-                list.in_condition = true;
-            }
-            "elif" => list.in_condition = true,
-            "then" | "do" => list.in_condition = false,
-            "else" | "!" | "time" => {}
-            "{" => self.open_group(list),
+            "if" | "while" | "until" | "{" => self.open_group(list),
+            "then" | "elif" | "else" | "do" | "!" | "time" => {}
             "}" | "fi" | "done" | "esac" => list.closed_group = list.groups.pop(),
             "function" => drop(self.next_word()),
             "for" | "select" => {
@@ -219,7 +212,6 @@ impl<'a> Parser<'a> {
     fn end_pipeline(&mut self, list: &mut List) {
         self.end_command(list, false);
         let mut pipeline = take(&mut list.pipeline);
-        pipeline.is_condition = list.in_condition;
         pipeline.may_be_skipped |= !list.groups.is_empty();
         if !pipeline.stages.is_empty() {
             self.script.pipelines.push(pipeline);

@@ -47,8 +47,6 @@ pub struct Pipeline {
     pub stages: Vec<Command>,
     /// Where the first `|` is.
     pub pipe: Option<usize>,
-    /// Whether it stands between `if`, `while` or `until` and `then` or `do`.
-    pub is_condition: bool,
     /// Whether it follows `&&` or `||`, or stands in a compound command, and so may not run.
     pub may_be_skipped: bool,
     /// Whether something around it takes its output, as `$(...)` or `{ ...; } >file` do.

@@ -25,6 +25,8 @@ fn finds_pipes_that_hide_a_failure() {
         "cat <<EOF | b\ntext\nEOF",
         "echo \"$(a)\" | b",
         "a 2>&1 | b",
+        "if a | grep -q x; then b; fi",
+        "echo \"$VALUES\" | helm template -f - .",
     ] {
         assert!(hides_failure(&["sh", "-c", script]), "{script}");
     }
@@ -44,8 +46,6 @@ fn passes_bars_that_hide_nothing() {
         "cat <<EOF\nkey: | $x\nEOF",
         "echo $((1 | 2)) ${x:-a|b} >| file",
         "[[ $x =~ ^(a|b)$ ]] && c",
-        "if a | grep -q x; then b; fi",
-        "echo \"$VALUES\" | helm template -f - .",
         "a | b; exit ${PIPESTATUS[0]}",
     ] {
         assert!(!hides_failure(&["bash", "-c", script]), "{script}");

@@ -9,7 +9,7 @@ const PIPE_HIDES_FAILURE: Rule = Rule {
     id: "pipe-hides-failure",
     severity: Severity::Warning,
     trigger: "An `init` or `generate` script has a pipe and no `pipefail`; `-e` does not help. \
-              Pipes that only `echo` or `printf` feeds, and conditions, are exempt.",
+              A script that reads `PIPESTATUS` is exempt.",
     symptom: "when the first command fails, the render succeeds with no manifests and they are pruned",
     fix: "run the script with `[bash, -o, pipefail, -c]`",
 };
