@@ -1,14 +1,11 @@
 //! What the doctor tells: faults with their lines and columns, less those that were silenced.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 
 use crate::rules::{Fault, Rule};
-use crate::source::Span;
+use crate::silence::Silencers;
+use crate::source::{Line, Span};
 
-/// What a comment says to silence rules on its line or the next, and in its whole file.
-const DIRECTIVE: &str = "outrigger: ignore ";
-const FILE_DIRECTIVE: &str = "outrigger: ignore-file ";
 const MAX_EXCERPT_BYTES: usize = 400;
 
 /// One fault.
@@ -61,26 +58,6 @@ pub(crate) fn findings(faults: Vec<Fault>) -> Vec<Finding> {
     findings
 }
 
-/// The line on which a span starts.
-#[derive(Default)]
-struct Line<'a> {
-    number: usize,
-    above: &'a str,
-    text: &'a str,
-    /// Where the span starts in `text`.
-    offset: usize,
-}
-
-impl<'a> Line<'a> {
-    fn of(span: &'a Span) -> Self {
-        let Some(file) = &span.file else { return Self::default() };
-        let (number, start) = file.line_at(span.range.start);
-        let (above, rest) = file.text.split_at(start);
-        let text = rest.lines().next().unwrap_or_default();
-        Self { number, above, text, offset: span.range.start - start }
-    }
-}
-
 impl Place {
     pub(crate) fn new(span: &Span) -> Self {
         let Line { number, text: line, offset, .. } = Line::of(span);
@@ -105,35 +82,4 @@ fn may_hold_secret(line: &str) -> bool {
     lower.contains(['{', '=']) && words.iter().any(|word| lower.contains(word))
         || lower.contains("age-secret-key-")
         || lower.split_once("://").is_some_and(|(_, rest)| rest.contains('@'))
-}
-
-/// The comments that silence rules.
-#[derive(Default)]
-struct Silencers {
-    /// The ids that each file silences throughout, by the file's name.
-    in_file: BTreeMap<String, Vec<String>>,
-}
-
-impl Silencers {
-    fn silence(&mut self, fault: &Fault) -> bool {
-        let Some(file) = &fault.at.file else { return false };
-        let in_file = self.in_file.entry(file.name.clone()).or_insert_with(|| {
-            file.text
-                .lines()
-                .flat_map(|line| ids_after(FILE_DIRECTIVE, line))
-                .map(str::to_owned)
-                .collect()
-        });
-        let line = Line::of(&fault.at);
-        let is_comment = |line: &&str| line.trim_start().starts_with(['#', '/']);
-        let nearby = line.above.lines().rev().take_while(is_comment).chain([line.text]);
-        let nearby = nearby.flat_map(|line| ids_after(DIRECTIVE, line));
-        nearby.chain(in_file.iter().map(String::as_str)).any(|id| id == fault.rule.id)
-    }
-}
-
-fn ids_after<'a>(directive: &str, line: &'a str) -> impl Iterator<Item = &'a str> + use<'a> {
-    let (before, ids) = line.split_once(directive).unwrap_or_default();
-    let is_in_comment = before.contains('#') || before.contains("//");
-    ids.split([' ', ',', '\t']).filter(move |_| is_in_comment)
 }

@@ -23,6 +23,7 @@ mod model;
 pub mod output;
 mod readers;
 mod rules;
+mod silence;
 mod source;
 mod tree;
 mod walk;

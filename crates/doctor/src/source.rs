@@ -149,3 +149,23 @@ pub(crate) fn below<'a>(folder: &str, path: &'a str) -> Option<&'a str> {
     let rest = path.strip_prefix(folder.trim_end_matches('/'))?;
     if rest.is_empty() { Some(rest) } else { rest.strip_prefix('/') }
 }
+
+/// The line on which a span starts.
+#[derive(Default)]
+pub(crate) struct Line<'a> {
+    pub number: usize,
+    pub above: &'a str,
+    pub text: &'a str,
+    /// Where the span starts in `text`.
+    pub offset: usize,
+}
+
+impl<'a> Line<'a> {
+    pub fn of(span: &'a Span) -> Self {
+        let Some(file) = &span.file else { return Self::default() };
+        let (number, start) = file.line_at(span.range.start);
+        let (above, rest) = file.text.split_at(start);
+        let text = rest.lines().next().unwrap_or_default();
+        Self { number, above, text, offset: span.range.start - start }
+    }
+}

@@ -51,6 +51,13 @@ impl Command {
         self.locate(call.words.first().map(|word| word.span.clone()).unwrap_or_default())
     }
 
+    /// Whether `second` comes straight after `first`, with no `||` or keyword between them.
+    pub fn runs_in_turn(&self, first: &shell::Command, second: &shell::Command) -> bool {
+        let words = first.words.last().zip(second.words.first());
+        let gap = words.and_then(|(a, b)| self.script_word().text().get(a.span.end..b.span.start));
+        gap.is_some_and(|gap| matches!(gap.trim(), "" | ";" | "&&"))
+    }
+
     fn script_word(&self) -> &Node {
         self.words
             .get(self.shell.as_ref().map_or(0, |call| call.script_index))

@@ -2,6 +2,7 @@
 
 use super::definitions::Definitions;
 use super::mount::Volumes;
+use super::sidecar::CONFIG_DIR;
 use super::{Container, Objects, Pod, Proxy};
 use crate::readers::Group;
 use crate::source::{Span, base_name};
@@ -155,10 +156,13 @@ impl Component {
         };
         let binary = format!("argocd-{name}");
         let is_main = |container: &&Node| {
+            let runs_binary = ["command", "args"].iter().any(|key| {
+                container.get(key).items().iter().any(|word| word.text().ends_with(&binary))
+            });
+            // A sidecar that was copied from the main container may have kept its command.
+            let has_plugin_config = container.get("volumeMounts").mentions(CONFIG_DIR);
             [name, &binary].contains(&container.get("name").text())
-                || ["command", "args"].iter().any(|key| {
-                    container.get(key).items().iter().any(|word| word.text().ends_with(&binary))
-                })
+                || runs_binary && !has_plugin_config
         };
         let (main, others): (Vec<_>, _) = pod.get("containers").each().iter().partition(is_main);
         (main.first().copied().unwrap_or(Node::NULL), others)

@@ -7,7 +7,7 @@ use super::{Container, Pod, Source};
 use crate::source::{below, folder_of, join, normalize};
 use crate::tree::Node;
 
-const CONFIG_DIR: &str = "/home/argocd/cmp-server/config";
+pub(super) const CONFIG_DIR: &str = "/home/argocd/cmp-server/config";
 /// Where `copyutil` puts the stock server, in the volume `var-files`.
 pub(crate) const SERVER_DIR: &str = "/var/run/argocd";
 

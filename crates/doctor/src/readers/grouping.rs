@@ -21,6 +21,7 @@ pub(crate) struct Group {
     /// Hand-written ConfigMaps that the operator overwrites.
     pub reverted: Vec<Node>,
     folder: String,
+    /// Whether the files beside it have a Route, in whichever namespace.
     has_route: bool,
 }
 
@@ -131,14 +132,14 @@ impl Group {
         let config_maps = self.objects.iter().filter(|object| object.kind() == "ConfigMap");
         let namespace =
             self.namespace.as_deref().or(config_maps.filter_map(Node::namespace).next());
-        self.has_route || namespace.is_some_and(|name| name.starts_with("openshift-"))
+        self.has_route
+            || self.objects.iter().any(is_route)
+            || namespace.is_some_and(|name| name.starts_with("openshift-"))
     }
 
     fn add(&mut self, bundle: &Bundle) {
         for object in &bundle.objects {
-            // Knative has a kind of the same name.
-            self.has_route |=
-                object.kind() == "Route" && !object.get("apiVersion").mentions("knative");
+            self.has_route |= is_route(object);
             if !compatible(self.namespace.as_deref(), object.namespace()) {
                 continue;
             }
@@ -161,6 +162,11 @@ impl Group {
 
 fn compatible(first: Option<&str>, second: Option<&str>) -> bool {
     first.is_none() || second.is_none() || first == second
+}
+
+/// Knative has a kind of the same name.
+fn is_route(object: &Node) -> bool {
+    object.kind() == "Route" && !object.get("apiVersion").mentions("knative")
 }
 
 fn is_operators(object: &Node) -> bool {

@@ -187,8 +187,19 @@ fn always_prints(call: &shell::Command) -> bool {
 
 fn is_silent(command: &Command) -> bool {
     let heard = command.script().pipelines.iter().filter(|pipeline| !pipeline.is_captured);
-    heard.filter_map(|pipeline| pipeline.stages.last()).all(prints_nothing)
-        && !command.words.iter().any(|word| word.is_unknown() || word.is_map())
+    let calls: Vec<_> = heard.filter_map(|pipeline| pipeline.stages.last()).collect();
+    let next = calls.iter().skip(1).map(Some).chain([None]);
+    calls.iter().zip(next).all(|(call, next)| {
+        prints_nothing(call) || next.is_some_and(|next| explains_failure(command, call, next))
+    }) && !command.words.iter().any(|word| word.is_unknown() || word.is_map())
+}
+
+/// Whether two calls are as in `echo missing; exit 1`, whose output never makes a match.
+fn explains_failure(command: &Command, call: &shell::Command, next: &shell::Command) -> bool {
+    let is_failure = |code: &shell::Word| code.text.parse::<u8>().is_ok_and(|code| code != 0);
+    matches!((call.program(), next.program()), (Some("echo" | "printf"), Some("exit")))
+        && next.arguments().iter().any(is_failure)
+        && command.runs_in_turn(call, next)
 }
 
 fn prints_nothing(call: &shell::Command) -> bool {

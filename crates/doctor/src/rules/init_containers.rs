@@ -25,13 +25,6 @@ const NEEDS_SHELL: Rule = Rule {
     fix: "use 4.5.1 or later, with `command: [/usr/local/bin/ksops, install, DIR]`",
 };
 
-/// Programs that leave files anywhere, under names that their arguments do not give.
-const INSTALLERS: [&str; 7] = ["go", "make", "pip", "apk", "apt-get", "npm", "helm"];
-/// Programs that leave such files where they are told to.
-const UNPACKERS: [&str; 6] = ["tar", "unzip", "gunzip", "gzip", "xz", "git"];
-/// Programs that leave a file that one of their arguments names.
-const WRITERS: [&str; 7] = ["curl", "wget", "cp", "mv", "install", "touch", "mkdir"];
-
 pub(super) fn check(model: &Model, faults: &mut Faults) {
     for init in model.pods().flat_map(|(_, pod)| &pod.init_containers) {
         check_moves(init, faults);
@@ -65,7 +58,7 @@ fn check_moves(init: &Container, faults: &mut Faults) {
             let full = join(&folder, path);
             !full.contains('$')
                 && init.mount_at(&full).is_none()
-                && !earlier.iter().any(|earlier| may_have_made(earlier, &full))
+                && !earlier.iter().any(|earlier| may_have_made(init, earlier, &full))
         };
         let operands = operands(call);
         match (call.program(), operands.split_last()) {
@@ -98,22 +91,37 @@ fn operands(call: &shell::Command) -> Vec<&str> {
         .collect()
 }
 
-fn may_have_made(call: &shell::Command, path: &str) -> bool {
-    let (program, name) = (call.program().unwrap_or_default(), base_name(path));
-    let is_system = |path: &str| path.starts_with("/usr/") || path.starts_with("/bin/");
-    let reaches_it = !is_system(path) || call.arguments().iter().any(|word| is_system(&word.text));
-    let stem = name.split('*').next().unwrap_or(name);
-    let names_it =
-        |word: &shell::Word| word.text.contains(stem) || base_name(&word.text).contains('$');
-    // What `cp` and `mv` make is their last word; a download may be named by its URL.
-    let made = match program {
-        "cp" | "mv" | "install" => call.arguments().rchunks(1).next().unwrap_or_default(),
-        _ => call.arguments(),
+/// Whether a call may have left a file at `path`, which is on none of the container's volumes.
+fn may_have_made(init: &Container, call: &shell::Command, path: &str) -> bool {
+    let arguments = call.arguments();
+    let is_system =
+        |path: &str| ["/usr/", "/bin/", "/sbin/"].iter().any(|folder| path.starts_with(folder));
+    let reaches_it = !is_system(path) || arguments.iter().any(|word| is_system(&word.text));
+    let stem = base_name(path).split('*').next().unwrap_or_default();
+    let names_it = |word: &shell::Word| {
+        let is_on_a_volume = word.text.starts_with('/') && init.mount_at(&word.text).is_some();
+        !is_on_a_volume && (word.text.contains(stem) || base_name(&word.text).contains('$'))
     };
-    INSTALLERS.contains(&program)
-        || UNPACKERS.contains(&program) && reaches_it
-        || is_shell(program)
-        || program.ends_with(".sh")
-        || WRITERS.contains(&program) && made.iter().any(names_it)
-        || call.outputs.iter().any(names_it)
+    call.outputs.iter().any(names_it)
+        || match call.program().unwrap_or_default() {
+            "go" | "make" | "pip" | "npm" => true,
+            "apk" | "apt-get" => is_system(path) && !path.starts_with("/usr/local/"),
+            "tar" | "unzip" | "gunzip" | "gzip" | "xz" | "git" | "helm" => reaches_it,
+            "cp" | "mv" | "install" => arguments.last().is_some_and(names_it),
+            "touch" | "mkdir" => arguments.iter().any(names_it),
+            "curl" => downloads(arguments, 'o').into_iter().any(names_it),
+            "wget" => downloads(arguments, 'O').into_iter().any(names_it),
+            program => is_shell(program) || program.ends_with(".sh"),
+        }
+}
+
+/// The words that name a download: those after the output option, or else any, such as its URL.
+fn downloads(arguments: &[shell::Word], letter: char) -> Vec<&shell::Word> {
+    let is_output = |option: &str| match option.strip_prefix("--") {
+        Some(name) => matches!(name, "output" | "output-document"),
+        None => option.starts_with('-') && option.ends_with(letter),
+    };
+    let pairs = arguments.array_windows().filter(|[option, _]| is_output(&option.text));
+    let named: Vec<_> = pairs.map(|[_, file]| file).collect();
+    if named.is_empty() { arguments.iter().collect() } else { named }
 }

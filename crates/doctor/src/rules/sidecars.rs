@@ -73,10 +73,26 @@ pub(super) fn check(model: &Model, faults: &mut Faults) {
         check_user(installation, pod, sidecar, faults);
         check_memory(sidecar, faults);
     }
-    let mounts = model.pods().flat_map(|(_, pod)| pod.containers()).flat_map(|it| &it.mounts);
-    for mount in mounts.filter(|mount| mount.source == Source::Undeclared) {
-        let message = format!("the pod has no volume `{}`", mount.volume);
-        faults.add(&VOLUME_UNDECLARED, &mount.at, message);
+    model.pods().for_each(|(_, pod)| check_volumes(pod, faults));
+}
+
+fn check_volumes(pod: &Pod, faults: &mut Faults) {
+    let sockets = pod.main.socket_dir().and_then(|folder| pod.main.mount_at(&folder));
+    let sockets = sockets.filter(|mount| !mount.is_in_doubt()).map(|mount| mount.volume.as_str());
+    for container in pod.containers() {
+        for mount in container.mounts.iter().filter(|mount| mount.source == Source::Undeclared) {
+            let message = format!("the pod has no volume `{}`", mount.volume);
+            let fault = faults.add(&VOLUME_UNDECLARED, &mount.at, message);
+            // At these paths, declaring the volume would only trade one fault for another.
+            let meant = match mount.path.as_str() {
+                SERVER_DIR => Some("var-files"),
+                _ if container.socket_dir().as_ref() == Some(&mount.path) => sockets,
+                _ => None,
+            };
+            if let Some(volume) = meant {
+                fault.fix(format!("mount `{volume}` here, which the pod already has"));
+            }
+        }
     }
 }
 
@@ -162,7 +178,7 @@ fn check_socket(pod: &Pod, sidecar: &Sidecar, faults: &mut Faults) {
 
 fn check_tmp(pod: &Pod, sidecar: &Sidecar, faults: &mut Faults) {
     let tmp = |container: &'_ Container| {
-        let mount = container.mount_at("/tmp").filter(|mount| !mount.is_in_doubt())?;
+        let mount = container.mount_at("/tmp").filter(|mount| mount.source != Source::Unknown)?;
         Some((mount.volume.clone(), mount.sub_path.clone(), mount.at.clone()))
     };
     let Some((volume, sub_path, at)) = tmp(&sidecar.container) else { return };

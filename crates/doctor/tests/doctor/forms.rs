@@ -1,6 +1,6 @@
 //! What is particular to one form of installation, and repositories that hold several.
 
-use crate::{files, ids};
+use crate::{faults, files, ids};
 
 const SERVER_KEY: &str = "server.repo.server.timeout.seconds";
 const CONTROLLER_KEY: &str = "controller.repo.server.timeout.seconds";
@@ -356,4 +356,36 @@ fn standard_input_may_be_terraform_or_a_kustomization() {
          configMapGenerator: [{{name: argocd-cmd-params-cm, literals: [{SERVER_KEY}=300]}}]"
     );
     gives("timeout-mismatch", &[("<stdin>", &component)]);
+}
+
+#[test]
+fn a_misnamed_built_in_volume_is_one_finding_that_names_the_right_one() {
+    for volume in ["plugins", "var-files"] {
+        let sidecar = SIDECAR.replace(&format!("name: {volume}"), "name: other");
+        let values = format!("repoServer: {{extraContainers: [{sidecar}], volumes: [{VOLUME}]}}");
+        let found = faults(files(&[("values.yaml", &values)]));
+        let [only] = found.as_slice() else { panic!("{found:#?}") };
+        assert_eq!(only.rule.id, "volume-undeclared");
+        assert!(only.fix.contains(&format!("`{volume}`")), "{}", only.fix);
+    }
+}
+
+#[test]
+fn the_operators_own_route_means_openshift() {
+    let sidecar = SIDECAR.replace("image: tool", "image: tool, securityContext: {runAsUser: 999}");
+    for (expected, enabled) in [("sidecar-user", true), ("", false)] {
+        let resource = format!(
+            "kind: ArgoCD\nmetadata: {{name: cd, namespace: cd}}\nspec:\n  \
+             server: {{route: {{enabled: {enabled}}}}}\n  \
+             repo: {{sidecarContainers: [{sidecar}], volumes: [{VOLUME}]}}\n"
+        );
+        gives(expected, &[("cd.yaml", &resource)]);
+    }
+}
+
+#[test]
+fn a_nested_timeout_is_found_in_values_that_hold_nothing_else() {
+    let values = "configs:\n  params:\n    server:\n      repo:\n        server:\n          \
+                  timeout: {seconds: 300}\n";
+    gives("timeout-wrong-configmap", &[("values.yaml", values)]);
 }

@@ -76,12 +76,17 @@ fn discovery_commands_that_print_nothing() {
         ["sh", "-c", "ls x >/dev/null 2>&1"],
         ["bash", "-c", "[[ -f a ]] && test -d b || exit 1"],
         ["sh", "-c", "cat x | grep --quiet y"],
+        ["sh", "-c", "test -f x || { echo missing; exit 1; }"],
+        ["sh", "-c", "if [ ! -f x ]; then\n  echo missing\n  exit 2\nfi"],
         ["sh", "-c", "if [ -n \"$(find . -name x)\" ]; then exit 0; fi; echo no >&2"],
     ]);
     let healthy = json!([
         ["find", ".", "-name", "x", "-print", "-quit"],
         ["grep", "-l", "x", "y"],
         ["./check.sh"],
+        ["sh", "-c", "test -f x && echo yes || exit 1"],
+        ["sh", "-c", "if test -f x; then echo yes; else exit 1; fi"],
+        ["sh", "-c", "test -f x || exit 1; echo yes; exit 0"],
         ["sh", "-c", "grep -q x y && echo yes"],
         ["sh", "-c", "ls x 2>/dev/null"],
         ["sh", "-c", "if test -f x; then printf y; fi"],
@@ -258,6 +263,7 @@ fn entrypoints() {
         {"command": ["/var/run/argocd/argocd"]}, {"command": null, "image": "busybox"},
         {"command": null, "image": "quay.io/argoproj/argocd:v3"}, {"command": ["sh", "-c", "sleep 9"]},
         {"command": ["/usr/local/bin/argocd-cmp-server"], "image": "alpine"},
+        {"command": ["/usr/local/bin/argocd-repo-server"]},
     ]);
     let healthy = json!([
         {"command": null}, {"command": ["argocd-cmp-server"], "image": "quay.io/argoproj/argocd"},
@@ -321,6 +327,16 @@ fn users_memory_and_volumes() {
             setup.init = json!([{"name": "get", "image": "alpine", "volumeMounts": [mount(text(name), "/x")]}]);
         },
     );
+}
+
+#[test]
+fn an_undeclared_volume_hides_no_fault_that_declaring_it_would_leave() {
+    let mut setup = Setup::new();
+    setup.add_plugin("other", json!({"generate": {"command": ["x"]}}));
+    for sidecar in setup.sidecars.as_array_mut().unwrap() {
+        sidecar["volumeMounts"][3] = mount("scratch", "/tmp");
+    }
+    setup.gives("sidecar-shared-tmp volume-undeclared", "one undeclared /tmp for both");
 }
 
 #[test]
@@ -495,10 +511,17 @@ fn init_containers() {
     let init = |image: &str, script: &str| json!([{"name": "get", "image": image, "command": ["sh", "-c", script], "volumeMounts": [mount("tool-tmp", "/out")]}]);
     let broken = json!([
         "tar xf a.tgz; mv /usr/bin/tool /out/",
+        "apk add curl && mv /usr/local/bin/tool /out/",
+        "helm version && mv /usr/bin/helm /out/",
+        "mkdir -p /out/tool && mv tool /out/tool/",
+        "wget -O /out/a.tgz https://example.com/tool-extras.tgz && mv /usr/bin/tool /out/",
         "wget -O /out/a https://example.com/a && mv -f tool /out"
     ]);
     let healthy = json!([
         "cp tool /out",
+        "apk add gettext && mv /usr/bin/envsubst /out/",
+        "curl --cacert /out/ca -LO https://example.com/tool && mv tool /out/",
+        "wget -qO /usr/local/bin/tool https://example.com/t && mv /usr/local/bin/tool /out/",
         "curl -L https://example.com/t -o tool && mv tool /out/",
         "mv /out/a /out/b",
         "wget -qO- https://example.com/t.tgz | tar xz; mv linux/tool /out",
