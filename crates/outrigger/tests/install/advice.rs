@@ -1,6 +1,8 @@
 //! What `install` says on stderr.
 
-use crate::{EVERYTHING, METHODS, install, stderr};
+use crate::{EVERYTHING, METHODS, PROJECTS, install, printed, stderr};
+
+const FAULTY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/install/data/faulty.yaml");
 
 fn advice(method: &str, flags: &[&str]) -> String {
     let output = install(method, flags).output().unwrap();
@@ -22,6 +24,13 @@ fn each_note_appears_only_when_it_applies() {
     for (note, with, without) in [
         ("No image is published", &[][..], &["--image=example.com/outrigger"][..]),
         ("No keys are mounted", &[], &["--keys-secret=keys"]),
+        ("Nothing is mounted at", &["--config", FAULTY], &["--config", PROJECTS]),
+        ("script runs sops", &["--config", FAULTY], EVERYTHING),
+        (
+            "script has no `projects`",
+            &["--config", FAULTY, "--keys-secret=keys"],
+            &["--config", PROJECTS, "--keys-secret=keys"],
+        ),
         ("affect every sidecar", &["--monorepo"], &[]),
         ("Add --ingress", &["--timeout=300"], &["--timeout=300", "--ingress=nginx"]),
         ("rollout restart", &["--timeout=300"], &[]),
@@ -37,4 +46,25 @@ fn it_names_the_lists_that_would_replace_the_users() {
     let operator = advice("operator", &["--timeout=80"]);
     assert!(operator.contains("repo: initContainers, sidecarContainers, volumes\n"), "{operator}");
     assert!(operator.contains("server: env\n") && operator.contains("controller: env\n"));
+}
+
+#[test]
+fn keys_that_projects_name_are_mounted_for_them_alone() {
+    let flags = ["--config", PROJECTS];
+    let create = "generic outrigger-keys -n argocd --from-file=team-a --from-file=team-b\n";
+    for method in METHODS {
+        let (wiring, advice) = (printed(method, &flags), advice(method, &flags));
+        assert!(wiring.contains("secretName: outrigger-keys"), "{wiring}");
+        assert!(!wiring.contains("OUTRIGGER_KEYS"), "{wiring}");
+        assert!(advice.contains(create), "{advice}");
+    }
+}
+
+#[test]
+fn a_fault_that_a_plugin_brings_is_named() {
+    for method in METHODS {
+        let said = advice(method, &["--config", FAULTY]);
+        assert!(said.contains("doctor will report pipe-hides-failure"), "{said}");
+        assert!(!advice(method, EVERYTHING).contains("doctor will report"));
+    }
 }

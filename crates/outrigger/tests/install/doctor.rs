@@ -3,13 +3,15 @@
 use std::fs::{self, File};
 use std::process::Command;
 
-use crate::{EVERYTHING, METHODS, PLUGINS, outrigger, printed, stderr, write_into};
+use crate::{EVERYTHING, METHODS, PLUGINS, PROJECTS, outrigger, printed, stderr, write_into};
 
 const FLAGS: &[&[&str]] = &[
     &[],
     EVERYTHING,
     &["--keys-secret=keys", "--namespace=cd", "--name=main"],
     &["--config", PLUGINS],
+    &["--config", PROJECTS],
+    &["--config", PROJECTS, "--keys-secret=keys"],
     &["--timeout=30"],
     &["--timeout=300"],
     &["--timeout=300", "--ingress=alb"],

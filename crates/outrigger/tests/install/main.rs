@@ -23,6 +23,8 @@ const BINARY: &str = env!("CARGO_BIN_EXE_outrigger");
 const METHODS: [&str; 4] = ["helm", "kustomize", "operator", "terraform"];
 /// A versioned pipeline that wants git credentials, and a command plugin.
 const PLUGINS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/install/data/plugins.yaml");
+/// A pipeline whose two projects have their keys in /keys.
+const PROJECTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/install/data/projects.yaml");
 /// Flags that turn on every part of the wiring.
 const EVERYTHING: &[&str] = &[
     "--image=example.com/outrigger:1",

@@ -1,21 +1,29 @@
 //! What is left for the user to do.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
-use outrigger_config::Step;
 use outrigger_yaml::kube::to_yaml;
 use serde_json::{Value, json};
 
-use super::timeouts::Ingress;
-use super::wiring::{KEYS_DIR, LOCAL_IMAGE, Wiring};
+use super::Output;
+use super::notes::notes;
+use super::wiring::{Wiring, secret_entry};
 
 /// Notes, then numbered steps around the method's own, ending with the Application.
-pub fn closing(wiring: &Wiring, namespace: &str, method_steps: Vec<String>) -> String {
+pub fn closing(wiring: &Wiring, namespace: &str, output: Output) -> String {
     let mut steps = Vec::new();
-    if let Some(secret) = &wiring.options.keys_secret {
+    if let Some(secret) = wiring.keys_secret() {
+        let mut entries: BTreeSet<_> =
+            wiring.project_keys().filter_map(|(_, path)| secret_entry(path)).collect();
+        if entries.is_empty() {
+            entries.insert(Path::new("keys.txt"));
+        }
+        let flag = |entry| format!(" --from-file={}", quoted_path(None, entry));
+        let files: String = entries.into_iter().map(flag).collect();
         steps.push(format!(
             "Create the Secret of keys, which the pod waits for:\n  \
-             kubectl create secret generic {secret} -n {namespace} --from-file=keys.txt"
+             kubectl create secret generic {secret} -n {namespace}{files}"
         ));
     }
     if let Some(secret) = &wiring.options.env_secret {
@@ -24,7 +32,7 @@ pub fn closing(wiring: &Wiring, namespace: &str, method_steps: Vec<String>) -> S
              kubectl create secret generic {secret} -n {namespace} --from-env-file=sidecar.env"
         ));
     }
-    steps.extend(method_steps);
+    steps.extend(output.steps);
     steps.push(application(wiring));
     steps.push(
         "Once the repo-server is ready, hard-refresh the Application: Argo CD caches results and \
@@ -33,7 +41,7 @@ pub fn closing(wiring: &Wiring, namespace: &str, method_steps: Vec<String>) -> S
     );
 
     let mut text = String::new();
-    for note in notes(wiring) {
+    for note in notes(wiring, &output.files) {
         text += &format!("\nnote: {}", note.replace('\n', "\n      "));
     }
     if !text.is_empty() {
@@ -57,63 +65,6 @@ fn application(wiring: &Wiring) -> String {
         }
     }
     text
-}
-
-fn notes(wiring: &Wiring) -> Vec<String> {
-    let Wiring { options, plugins, timeouts } = wiring;
-    let plugins = || plugins.iter().map(|embedded| &embedded.plugin);
-    let mut notes = Vec::new();
-
-    if options.image.is_none() {
-        notes.push(format!(
-            "No image is published yet. This uses {LOCAL_IMAGE}, which scripts/release builds:\n\
-             load it onto the nodes, or push it to your registry and run again with --image."
-        ));
-    }
-    if options.keys_secret.is_none() {
-        notes.push("No keys are mounted. For age, SSH or PGP keys, add --keys-secret NAME.".into());
-    }
-    let projects = plugins().filter_map(|plugin| plugin.projects.as_ref()).flatten();
-    for (name, project) in projects {
-        for keys in project.keys.iter().filter(|keys| !keys.starts_with(KEYS_DIR)) {
-            notes.push(format!(
-                "Nothing is mounted at {}, the keys of project {name}.\n\
-                 Each entry of --keys-secret is a file in {KEYS_DIR}.",
-                keys.display()
-            ));
-        }
-    }
-    let reads_a_store =
-        plugins().flat_map(|plugin| plugin.steps()).any(|step| matches!(step, Step::Vault(_)));
-    if reads_a_store && options.env_secret.is_none() {
-        notes.push(
-            "The vault step sees only the sidecar's variables. To set some, add --env-secret NAME."
-                .into(),
-        );
-    }
-    if options.monorepo {
-        notes.push(
-            "Both settings of --monorepo affect every sidecar of this repo-server: no plugin gets \
-             .git, and an\nApplication with the annotation argocd.argoproj.io/manifest-generate-paths \
-             sends only the folder\nthat holds those paths. `outrigger paths APP_DIR` prints the \
-             annotation's value."
-                .into(),
-        );
-    }
-    if timeouts.outlasts_unknown_proxy() {
-        notes.push(format!(
-            "A proxy in front of argocd-server usually hangs up after 30 or 60 s.\n\
-             Add --ingress, or raise its timeout to {} s yourself.",
-            timeouts.proxy_seconds()
-        ));
-    }
-    if let Some((Ingress::Alb, _)) = timeouts.proxy() {
-        notes.push(
-            "An ALB's attributes share one annotation. If you set others, add them after a comma."
-                .into(),
-        );
-    }
-    notes
 }
 
 /// Neither Helm nor a merge patch joins lists. `sections` has ours two levels down.

@@ -4,6 +4,7 @@ mod advice;
 mod folder;
 mod helm;
 mod kustomize;
+mod notes;
 mod operator;
 mod options;
 mod plugins;
@@ -95,7 +96,7 @@ pub fn run(Args { method, out, options }: Args) -> Result<ExitCode, Failure> {
         Method::Operator => operator::namespace(&wiring),
         _ => wiring.namespace(),
     };
-    report += &advice::closing(&wiring, namespace, output.steps);
+    report += &advice::closing(&wiring, namespace, output);
     // With stderr closed there is nobody left to advise.
     let _ = std::io::stderr().write_all(report.as_bytes());
     Ok(ExitCode::SUCCESS)

@@ -1,5 +1,7 @@
 //! What every method adds to Argo CD: two containers, their volumes, and some settings.
 
+use std::path::Path;
+
 use serde_json::{Value, json};
 
 use super::options::Options;
@@ -16,6 +18,8 @@ pub const KEYS_DIR: &str = "/keys";
 /// The tag that `scripts/release` gives the image.
 pub const LOCAL_IMAGE: &str = concat!("localhost/outrigger:", env!("CARGO_PKG_VERSION"));
 
+/// The Secret of keys when `projects` needs one and no flag names it.
+const KEYS_SECRET: &str = "outrigger-keys";
 const BINARY_DIR: &str = "/opt/outrigger";
 const HOME_DIR: &str = "/home/outrigger";
 const SCRATCH_DIR: &str = "/run/outrigger";
@@ -59,6 +63,20 @@ impl Wiring {
 
     pub fn namespace(&self) -> &str {
         self.options.namespace.as_deref().unwrap_or("argocd")
+    }
+
+    /// The Secret to mount at [`KEYS_DIR`].
+    pub fn keys_secret(&self) -> Option<&str> {
+        let is_needed = self.project_keys().any(|(_, path)| path.starts_with(KEYS_DIR));
+        self.options.keys_secret.as_deref().or(is_needed.then_some(KEYS_SECRET))
+    }
+
+    /// Each path in `projects.*.keys`, with its project.
+    pub fn project_keys(&self) -> impl Iterator<Item = (&str, &Path)> {
+        let projects = self.plugins.iter().filter_map(|it| it.plugin.projects.as_ref()).flatten();
+        projects.flat_map(|(name, project)| {
+            project.keys.iter().map(move |path| (name.as_str(), path.as_path()))
+        })
     }
 
     pub fn wants_git_credentials(&self) -> bool {
@@ -133,6 +151,7 @@ impl Wiring {
             variable("OUTRIGGER_SCRATCH_DIR", SCRATCH_DIR),
             variable("OUTRIGGER_METRICS_ADDRESS", format!("0.0.0.0:{METRICS_PORT}")),
         ];
+        // A Secret that is mounted only for `projects` must not serve the other plugins too.
         if self.options.keys_secret.is_some() {
             variables.push(variable("OUTRIGGER_KEYS", KEYS_DIR));
         }
@@ -150,7 +169,7 @@ impl Wiring {
             mount("outrigger-scratch", SCRATCH_DIR),
             mount("outrigger-home", HOME_DIR),
         ];
-        if self.options.keys_secret.is_some() {
+        if self.keys_secret().is_some() {
             mounts.push(read_only("outrigger-keys", KEYS_DIR));
         }
         if let Some(askpass) = self.askpass_mount() {
@@ -173,7 +192,7 @@ impl Wiring {
             }),
             empty("outrigger-home"),
         ];
-        if let Some(secret) = &self.options.keys_secret {
+        if let Some(secret) = self.keys_secret() {
             volumes.push(json!({"name": "outrigger-keys", "secret": {"secretName": secret}}));
         }
         if self.wants_git_credentials() {
@@ -231,6 +250,11 @@ impl Wiring {
         (!settings.is_empty())
             .then(|| settings.into_iter().map(|setting| (setting.key, setting.value)).collect())
     }
+}
+
+/// The entry of the Secret of keys that appears at `path`. A Secret has no folders.
+pub fn secret_entry(path: &Path) -> Option<&Path> {
+    path.strip_prefix(KEYS_DIR).ok().filter(|entry| entry.components().count() == 1)
 }
 
 /// What the restricted Pod Security level and OpenShift's restricted-v2 both accept.
