@@ -10,12 +10,25 @@ use crate::stage::{live_password, on_argocd, outrigger, secret};
 
 const APP: &str = "billing";
 
+/// Keeps kustomize busy, and is left out of its output. After ending a child the sidecar waits a
+/// moment for its memory to come back, and Argo CD's retry must not finish within that moment.
+fn ballast() -> String {
+    let part = |number| {
+        format!(
+            "---\napiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: part-{number}\n  \
+             annotations: {{config.kubernetes.io/local-config: 'true'}}\n"
+        )
+    };
+    (0..1000).map(part).collect()
+}
+
 #[test]
 fn the_child_is_killed_the_sidecar_lives_and_the_limit_is_named() {
     on_argocd(|argocd| {
         let key = AgeKey::generate();
         let repository = Repository::of([
-            ("prod/kustomization.yaml", "resources: [secret.enc.yaml]".to_owned()),
+            ("prod/kustomization.yaml", "resources: [secret.enc.yaml, ballast.yaml]".to_owned()),
+            ("prod/ballast.yaml", ballast()),
             ("prod/secret.enc.yaml", key.encrypt(&secret("from-age"))),
         ]);
         let launch =
