@@ -155,7 +155,8 @@ impl<'a> Call<'a> {
             (Ok(()), _) => None,
         };
         let (plugin, application) = (plugin.map(Plugin::full_name), self.request.shown_path());
-        Error { plugin, application, step, cause: Box::new(cause), interruption }
+        let narrowed_to = self.request.narrowed_to();
+        Error { plugin, application, narrowed_to, step, cause: Box::new(cause), interruption }
     }
 
     /// Notes a phase that has just ended and that the caller timed itself.

@@ -7,9 +7,8 @@ use crate::discovery::Miss;
 use crate::guards::Refusal;
 use crate::process::{EXCERPT_MARK, RunError};
 use crate::request::{Interrupted, Timings};
-use crate::snapshot::SnapshotError;
+use crate::snapshot::{RepoPath, SnapshotError};
 use crate::steps::{StepError, StreamError};
-use crate::units::Bytes;
 use crate::workspace::WorkspaceError;
 
 /// A failed call: the plugin, the application, the step, the cause and the next thing to try.
@@ -19,6 +18,7 @@ pub struct Error {
     pub(crate) application: String,
     pub(crate) step: Option<&'static str>,
     pub(crate) cause: Box<Cause>,
+    pub(crate) narrowed_to: Option<RepoPath>,
     pub(crate) interruption: Option<Interruption>,
 }
 
@@ -82,12 +82,6 @@ pub enum Cause {
     )]
     Announcement { command: String, line: usize, column: usize },
     #[error(
-        "the manifests come to more than {}, the limit of --max-output-bytes.\n\
-         hint: split the application, or raise that flag and ARGOCD_GRPC_MAX_SIZE_MB together.",
-        Bytes(*.0)
-    )]
-    ReplyTooLarge(u64),
-    #[error(
         "the call never left the queue: all {0} places that --max-concurrent allows stayed busy.\n\
          hint: raise --max-concurrent if the sidecar has the memory and CPU, or add repo-server replicas."
     )]
@@ -132,6 +126,19 @@ impl fmt::Display for Error {
             f.write_str(": ")?;
         }
         self.cause.fmt(f)?;
+        // What a command reads is unknown, so we can only say what it lacked.
+        if let (Some(folder), None) = (&self.narrowed_to, &self.interruption)
+            && matches!(
+                *self.cause,
+                Cause::Run(_) | Cause::Guards(_) | Cause::Step(StepError::Exec(_))
+            )
+        {
+            write!(
+                f,
+                "\nhint: only the files under {folder} were sent. If one is missing, the manifest-generate-paths \
+                 annotation is too narrow: `outrigger paths APP_DIR` prints the value that it needs."
+            )?;
+        }
         if let Some(Interruption::Expired { allowed, timings }) = &self.interruption {
             write!(
                 f,

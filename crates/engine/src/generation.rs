@@ -10,14 +10,11 @@ use crate::error::Cause;
 use crate::guards::{Inspection, Refusal};
 use crate::process::Program;
 use crate::snapshot::Snapshot;
-use crate::steps::{self, Context, Stream};
+use crate::steps::{self, Context, Stream, StreamError};
 use crate::units::Bytes;
 
 /// A cause, and the step that it arose in.
 type Failure = (&'static str, Box<Cause>);
-
-/// The length and the tag that each manifest adds to a reply, at most.
-const FRAMING_BYTES: usize = 6;
 
 pub(crate) fn generate(
     call: &Call,
@@ -103,11 +100,11 @@ fn finish(context: &Context, stream: Stream) -> Result<Render, Cause> {
         for piece in stream.pieces {
             for manifest in piece.split(context)? {
                 context.deadline().check()?;
-                bytes += (manifest.json.len() + FRAMING_BYTES) as u64;
+                bytes += steps::weight(&manifest);
                 if bytes > limit {
-                    return Err(Cause::ReplyTooLarge(limit));
+                    return Err(StreamError::TooLarge(limit).into());
                 }
-                inspection.inspect(&manifest, &|| piece.place(manifest.line));
+                inspection.inspect(&manifest.json, &|| piece.place(manifest.line));
                 manifests.push(manifest.json);
             }
         }

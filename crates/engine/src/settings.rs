@@ -26,6 +26,11 @@ pub struct Settings {
 impl Settings {
     /// Settings for a process that makes one call and ends.
     pub fn for_one_call(keys: Vec<PathBuf>) -> Self {
+        let mut environment = Environment::of_process();
+        // git sets these in a hook, and they would lead a command's git to the real checkout.
+        for name in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"] {
+            environment.0.remove(OsStr::new(name));
+        }
         Self {
             limits: Limits::default(),
             work_dir: std::env::temp_dir(),
@@ -33,7 +38,7 @@ impl Settings {
             keys,
             cgroup_dir: None,
             recycle_from_files: usize::MAX,
-            environment: Environment::of_process(),
+            environment,
         }
     }
 }

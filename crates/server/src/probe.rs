@@ -8,11 +8,14 @@ use outrigger_config::LoadError;
 use tokio::net::UnixStream;
 use tonic::transport::Endpoint;
 use tonic_health::pb::HealthCheckRequest;
+use tonic_health::pb::health_check_response::ServingStatus;
 use tonic_health::pb::health_client::HealthClient;
 
 use crate::catalog::Catalog;
 use crate::doors::SocketFolder;
 
+/// The name whose gRPC health is "not serving" while a changed configuration is refused.
+pub(crate) const CONFIGURATION: &str = "outrigger.configuration";
 const PATIENCE: Duration = Duration::from_secs(3);
 
 /// Why the sidecar is not healthy.
@@ -31,24 +34,31 @@ pub enum ProbeError {
 
 /// Asks every socket of the sidecar that serves `config_dir` for its health.
 pub fn probe(config_dir: &Path, socket_dir: &Path) -> Result<(), ProbeError> {
+    let doors = || SocketFolder(socket_dir.to_owned()).named_doors().into_iter();
+    let refused =
+        |door: PathBuf| matches!(ask(&door, CONFIGURATION), Ok(ServingStatus::NotServing));
+    // A sidecar that refused a change still serves its old plugins, and a restart would end that.
     match Catalog::load(config_dir) {
         Ok((catalog, _)) => {
-            catalog.doors().iter().try_for_each(|door| ask(&socket_dir.join(door.file_name())))
-        }
-        // A sidecar that refused a bad change still serves its old plugins, and a restart would end that.
-        Err(_)
-            if SocketFolder(socket_dir.to_owned())
-                .named_doors()
+            let asked = catalog
+                .doors()
                 .iter()
-                .any(|door| ask(door).is_ok()) =>
-        {
-            Ok(())
+                .try_for_each(|door| ask(&socket_dir.join(door.file_name()), "").map(drop));
+            match asked {
+                Err(ProbeError::Silent { socket, .. })
+                    if !socket.exists() && doors().any(refused) =>
+                {
+                    Ok(())
+                }
+                other => other,
+            }
         }
+        Err(_) if doors().any(|door| ask(&door, "").is_ok()) => Ok(()),
         Err(error) => Err(error.into()),
     }
 }
 
-fn ask(socket: &Path) -> Result<(), ProbeError> {
+fn ask(socket: &Path, service: &str) -> Result<ServingStatus, ProbeError> {
     let check = async {
         let mut stream =
             Some(UnixStream::connect(socket).await.map_err(|error| error.to_string())?);
@@ -62,9 +72,9 @@ fn ask(socket: &Path) -> Result<(), ProbeError> {
         });
         let channel = Endpoint::from_static("http://localhost").connect_with_connector_lazy(dial);
         HealthClient::new(channel)
-            .check(HealthCheckRequest::default())
+            .check(HealthCheckRequest { service: service.to_owned() })
             .await
-            .map(drop)
+            .map(|reply| reply.get_ref().status())
             .map_err(|status| status.message().to_owned())
     };
     let runtime = tokio::runtime::Builder::new_current_thread()

@@ -9,12 +9,14 @@ use outrigger_config::{Diagnostic, LoadError, Plugin};
 use outrigger_engine::{Engine, Error, Locked, Settings};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::Semaphore;
+use tonic_health::ServingStatus;
+use tonic_health::server::HealthReporter;
 
 use crate::activity::Activity;
 use crate::catalog::Catalog;
 use crate::doors::{DoorError, Doors, SocketFolder};
 use crate::observe::{Observer, Otlp};
-use crate::{housekeeping, service};
+use crate::{housekeeping, probe, service};
 
 /// How often the config folder is read. Polling sees the symlink swap of a ConfigMap on any file system.
 const TICK: Duration = Duration::from_secs(1);
@@ -114,7 +116,7 @@ async fn run(options: Options) -> Result<(), StartError> {
                 stopping.get_or_insert_with(Instant::now);
             }
             _ = child_ended.recv() => housekeeping::reap_orphans(),
-            _ = ticks.tick() => sidecar.tick(),
+            _ = ticks.tick() => sidecar.tick().await,
             () = tokio::time::sleep(Duration::from_millis(50)), if stopping.is_some() => {}
         }
     }
@@ -128,6 +130,9 @@ struct Sidecar {
     config_dir: PathBuf,
     /// Why the config folder as it stands was not taken, so that the log says it once.
     refusal: Option<String>,
+    /// A misspelt key changes only these.
+    warnings: Vec<Diagnostic>,
+    health: HealthReporter,
 }
 
 impl Sidecar {
@@ -148,14 +153,21 @@ impl Sidecar {
             activity: Activity::new(),
             observer,
         });
-        let doors =
-            Doors::new(shared.folder.clone(), service::greeter(&shared, options.max_message_bytes));
+        let (health, greeter) = service::greeter(&shared, options.max_message_bytes);
+        let doors = Doors::new(shared.folder.clone(), greeter);
         tracing::info!(
             version = env!("CARGO_PKG_VERSION"),
             sandbox = outrigger_engine::confinement_level(),
             "outrigger is starting"
         );
-        let mut sidecar = Self { shared, doors, config_dir: options.config_dir, refusal: None };
+        let mut sidecar = Self {
+            shared,
+            doors,
+            config_dir: options.config_dir,
+            refusal: None,
+            warnings: Vec::new(),
+            health,
+        };
         sidecar.adopt(catalog, &warnings)?;
         Ok(sidecar)
     }
@@ -164,6 +176,7 @@ impl Sidecar {
         // No connection is accepted between these lines, since this thread accepts them.
         self.doors.arrange(&catalog)?;
         *self.shared.catalog.locked() = Arc::clone(&catalog);
+        self.warnings = warnings.to_vec();
         let plugins: Vec<Plugin> = catalog.plugins().map(|plugin| Plugin::clone(plugin)).collect();
         for warning in
             warnings.iter().map(ToString::to_string).chain(self.shared.engine.configure(&plugins))
@@ -183,7 +196,7 @@ impl Sidecar {
         Ok(())
     }
 
-    fn tick(&mut self) {
+    async fn tick(&mut self) {
         let refusal = self.reload().err();
         if let Some(reason) = refusal.as_ref().filter(|_| refusal != self.refusal) {
             let reason = Error::for_the_log(reason);
@@ -193,6 +206,9 @@ impl Sidecar {
             );
         }
         self.shared.observer.configuration_is_current(refusal.is_none());
+        let status =
+            if refusal.is_none() { ServingStatus::Serving } else { ServingStatus::NotServing };
+        self.health.set_service_status(probe::CONFIGURATION, status).await;
         self.refusal = refusal;
         let shared = Arc::clone(&self.shared);
         tokio::task::spawn_blocking(move || {
@@ -206,10 +222,10 @@ impl Sidecar {
     fn reload(&mut self) -> Result<(), String> {
         let (catalog, warnings) =
             Catalog::load(&self.config_dir).map_err(|error| error.to_string())?;
-        if catalog == *self.shared.catalog() {
+        if catalog == *self.shared.catalog() && warnings == self.warnings {
             return Ok(());
         }
-        if catalog.is_built_in {
+        if catalog.is_built_in && !self.shared.catalog().is_built_in {
             return Err(format!("{} holds no plugin any more", self.config_dir.display()));
         }
         self.adopt(Arc::new(catalog), &warnings).map_err(|error| error.to_string())?;

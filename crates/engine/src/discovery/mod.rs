@@ -145,6 +145,7 @@ fn ask(
             | Ending::OutputHeld(_)
             | Ending::OutOfMemory(_)
             | Ending::Killed(_)
+            | Ending::NotStarted(_)
             | Ending::TooMuchOutput(_) => return Err(error.into()),
             _ => Err(Reason::Failed(error)),
         },

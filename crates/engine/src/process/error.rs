@@ -36,7 +36,11 @@ pub enum Ending {
     NoInterpreter,
     /// It lacks the run bit.
     NotExecutable,
-    /// It could not be started or followed for another reason.
+    /// It is neither a script with a `#!` line nor a binary for this machine.
+    UnknownFormat,
+    /// Linux refuses its variables or arguments.
+    UnfitVariable,
+    /// The sidecar lacked the means to start or follow it.
     NotStarted(io::Error),
     /// It exited with this status, which is not 0.
     Status(i32),
@@ -75,6 +79,8 @@ impl fmt::Display for Ending {
             Self::NotExecutable => {
                 f.write_str("cannot run: permission denied, as the file is not executable")
             }
+            Self::UnknownFormat => f.write_str("cannot run: its format is unknown"),
+            Self::UnfitVariable => f.write_str("cannot run: a variable or an argument is over Linux's 128 KiB, or holds a NUL byte"),
             Self::NotStarted(error) => write!(f, "cannot run: {error}"),
             Self::Status(126) => {
                 f.write_str("failed with exit status 126: a script that it calls is not executable")
@@ -117,7 +123,13 @@ impl RunError {
             }
             Ending::NoInterpreter => "check the script's #! line, also for a Windows line ending.",
             Ending::NotExecutable | Ending::Status(126) => RUN_BIT,
+            Ending::UnfitVariable => {
+                "move the large value from plugin.env or plugin.parameters into a file."
+            }
             Ending::NotStarted(_) => {
+                "check the pod's limits on processes, open files and memory, or lower --max-concurrent."
+            }
+            Ending::UnknownFormat => {
                 "a script needs a #! line, and a binary must be built for this machine."
             }
             Ending::Status(_) | Ending::Signalled(_) => {

@@ -167,7 +167,7 @@ impl Supervised {
         let descriptors = [standard_input(&program.stdin)?, stdout_end.into(), stderr_end.into()];
         wire::send_descriptors(&socket, descriptors)?;
         let mut command = Command::new(own_binary()?);
-        command.arg0(supervisor::NAME).env_clear().process_group(0);
+        command.arg0(supervisor::NAME).env_clear();
         let supervisor = command.stdin(OwnedFd::from(theirs)).stdout(Stdio::inherit()).spawn()?;
         drop(command);
         let Program { name, args, dir, environment, sandbox, .. } = program;
@@ -242,6 +242,8 @@ impl Supervised {
                     return Err(match errno {
                         Some(libc::ENOENT) if on_disk.exists() => Ending::NoInterpreter,
                         Some(libc::ENOENT) => Ending::NoSuchFile,
+                        Some(libc::ENOEXEC) => Ending::UnknownFormat,
+                        Some(libc::E2BIG) => Ending::UnfitVariable,
                         Some(libc::EACCES) => Ending::NotExecutable,
                         _ => Ending::NotStarted(io::Error::other(message)),
                     });

@@ -26,6 +26,8 @@ pub fn main() -> ExitCode {
 }
 
 fn supervise() -> io::Result<()> {
+    // With no terminal, Ctrl-C passes us by, and a prompt fails at once as it does in a pod.
+    rustix::process::setsid()?;
     let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
     let descriptors = wire::receive_descriptors(&socket)?;
     let mut orders = BufReader::new(socket.try_clone()?);
@@ -36,9 +38,13 @@ fn supervise() -> io::Result<()> {
     let program = match start(&serde_json::from_str(&line)?, descriptors) {
         Ok(program) => program,
         Err(error) => {
+            let has_nul = error.kind() == io::ErrorKind::InvalidInput;
             return wire::send(
                 &socket,
-                &Event::NotStarted { errno: error.raw_os_error(), message: error.to_string() },
+                &Event::NotStarted {
+                    errno: error.raw_os_error().or(has_nul.then_some(libc::E2BIG)),
+                    message: error.to_string(),
+                },
             );
         }
     };

@@ -20,7 +20,26 @@ impl Snapshot {
                 !app.as_path().starts_with(path) && !path.starts_with(app.as_path())
             });
         }
+        // In a worktree or a submodule it points at the real repository, which a command's git would change.
+        if !root.join(".git").symlink_metadata().is_ok_and(|found| found.is_dir()) {
+            ignored.insert(".git".into());
+        }
         Self::of_folder(root, &ignored)
+    }
+
+    /// Fails if a sidecar would refuse an archive of this snapshot.
+    pub fn check_size(
+        &self,
+        max_files: Option<usize>,
+        max_bytes: Option<u64>,
+    ) -> Result<(), SnapshotError> {
+        match (max_files, max_bytes) {
+            (Some(limit), _) if self.index.len() - 1 > limit => {
+                Err(SnapshotError::TooManyFiles(limit))
+            }
+            (_, Some(limit)) if self.bytes > limit => Err(SnapshotError::TooLarge(limit)),
+            _ => Ok(()),
+        }
     }
 
     pub(crate) fn of_folder(

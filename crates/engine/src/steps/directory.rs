@@ -105,10 +105,30 @@ impl Reader<'_> {
                 Kind::File | Kind::Link if self.selects(&from_app) => {
                     self.file(&path, &from_app)?
                 }
-                Kind::File | Kind::Link => {}
+                Kind::File | Kind::Link => self.warn_if_it_looks_wanted(&path, &from_app),
             }
         }
         Ok(())
+    }
+
+    /// Argo CD passes over these as well, but their author may not expect it.
+    fn warn_if_it_looks_wanted(&self, path: &RepoPath, from_app: &Path) {
+        let repository = self.context.repository();
+        let is_read = |path: &Path| {
+            self.selects(path) && (self.recurse == Some(true) || from_app.iter().count() == 1)
+        };
+        let ending = from_app.extension().unwrap_or_default().to_ascii_lowercase();
+        let why = if is_read(&from_app.with_extension(ending)) {
+            "its ending is not in lower case"
+        } else if self.recurse != Some(false)
+            && self.selects(&from_app.join("any.yaml"))
+            && matches!(repository.resolve(path), Ok((_, Kind::Folder)))
+        {
+            "a linked folder is not entered"
+        } else {
+            return;
+        };
+        self.context.warn(format!("{} is skipped, as by Argo CD: {why}", repository.in_full(path)));
     }
 
     fn selects(&self, from_app: &Path) -> bool {

@@ -23,7 +23,7 @@ pub use repository::FileError;
 pub(crate) use repository::{Kind, Repository};
 pub use stage::StageError;
 pub use stream::StreamError;
-pub(crate) use stream::{Piece, Stream};
+pub(crate) use stream::{Piece, Stream, weight};
 
 /// The application parameter that lets a render be empty.
 pub(crate) const ALLOW_EMPTY: &str = "allow-empty";

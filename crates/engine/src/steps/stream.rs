@@ -5,6 +5,8 @@ use serde_json::Value;
 
 use super::Context;
 use crate::guards::Finding;
+use crate::request::Interrupted;
+use crate::units::Bytes;
 
 #[derive(Default)]
 pub(crate) struct Stream {
@@ -18,12 +20,29 @@ pub(crate) struct Piece {
     pub text: Vec<u8>,
 }
 
-/// Text that is neither YAML nor JSON. It says where, and never quotes.
+/// Text that cannot become manifests. It says where, and never quotes.
 #[derive(Debug, thiserror::Error)]
 #[allow(missing_docs, reason = "each message describes its variant")]
 pub enum StreamError {
     #[error("cannot parse {origin}: {source}")]
     Unparsable { origin: String, source: outrigger_yaml::Error },
+    #[error(
+        "the manifests come to more than {}, the limit of --max-output-bytes.\n\
+         hint: split the application, or raise that flag and ARGOCD_GRPC_MAX_SIZE_MB together.",
+        Bytes(*.0)
+    )]
+    TooLarge(u64),
+    #[error("{0} while the output was being parsed")]
+    Interrupted(#[from] Interrupted),
+}
+
+/// What a manifest counts for against the limit: its share of a reply, and at least its share of memory.
+pub(crate) fn weight(manifest: &Manifest) -> u64 {
+    const FRAMING: usize = 6;
+    match manifest.json.as_str() {
+        "null" => 0,
+        json => (json.len() + FRAMING).max(size_of::<Manifest>()) as u64,
+    }
 }
 
 impl Stream {
@@ -59,8 +78,17 @@ impl Stream {
 impl Piece {
     /// Its manifests. Text that the parser passes over is noted for the guards.
     pub fn split(&self, context: &Context) -> Result<Vec<Manifest>, StreamError> {
-        let split = kube::split(&self.text, &context.limits().yaml)
+        let (limits, mut bytes) = (context.limits(), 0);
+        let mut go_on = |manifest: &Manifest| {
+            bytes += weight(manifest);
+            bytes <= limits.max_output_bytes && context.deadline().check().is_ok()
+        };
+        let split = kube::split_while(&self.text, &limits.yaml, &mut go_on)
             .map_err(|source| self.unparsable(source))?;
+        context.deadline().check()?;
+        if bytes > limits.max_output_bytes {
+            return Err(StreamError::TooLarge(limits.max_output_bytes));
+        }
         for dropped in split.dropped {
             context.note_dropped(Finding::DroppedText {
                 place: self.place(dropped.line),

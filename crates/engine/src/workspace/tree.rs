@@ -133,7 +133,9 @@ impl Tree {
     pub fn scrub(&mut self) -> bool {
         let (holder, mut root) = (self.folder.path(), self.root());
         let Some(record) = &mut self.record else { return false };
-        holder.symlink_metadata().is_ok_and(|found| found.is_dir() && found.mode() & 0o777 == 0o700)
+        holder
+            .symlink_metadata()
+            .is_ok_and(|found| found.is_dir() && found.mode() & 0o7777 == 0o700)
             && !has_attributes(holder)
             && remove_strangers(holder, |name| name == ROOT).is_ok()
             && record.scrub(Id::ROOT, &mut root).is_ok()
@@ -165,6 +167,7 @@ impl Record {
             path.pop();
         }
         if touched {
+            fs::File::open(&path)?.set_modified(SystemTime::now())?;
             self.stamps[id.position()] = Stamp::at(path);
         }
         Ok(())

@@ -1,6 +1,6 @@
 //! The limits that `serve` and `render` share.
 
-use outrigger_engine::Limits;
+use outrigger_engine::{Limits, Snapshot, SnapshotError};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Limits")]
@@ -23,6 +23,11 @@ pub struct LimitArgs {
 }
 
 impl LimitArgs {
+    /// A checkout may hold much that is never sent, so it is held only to limits that were asked for.
+    pub fn check(&self, checkout: &Snapshot) -> Result<(), SnapshotError> {
+        checkout.check_size(self.max_files, self.max_archive_bytes)
+    }
+
     pub fn limits(&self) -> Limits {
         let defaults = Limits::default();
         Limits {

@@ -1,5 +1,6 @@
-//! Running the sidecar in production: probes, metrics, traces, reloads, crashes, and the README.
+//! Running the sidecar in production: probes, metrics, traces, reloads, crashes; `render` in a checkout; the README.
 
+mod checkouts;
 mod crash;
 mod metrics;
 mod probe;

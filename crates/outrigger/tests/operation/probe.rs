@@ -42,4 +42,8 @@ fn a_refused_change_of_configuration_does_not_get_the_sidecar_restarted() {
     let sidecar = outrigger().plugin("p", "pipeline: [auto]").start();
     std::fs::write(sidecar.path("config/plugin.yaml"), "spec: [").unwrap();
     assert_eq!(probe(&sidecar.path("config"), sidecar.sockets()), Ok(()));
+
+    std::fs::remove_file(sidecar.path("config/plugin.yaml")).unwrap();
+    await_log(&sidecar, "holds no plugin any more");
+    assert_eq!(probe(&sidecar.path("config"), sidecar.sockets()), Ok(()));
 }

@@ -11,6 +11,7 @@ use crate::*;
 fn printed(arguments: &str) -> String {
     let folder = short_tempdir();
     stdout_of(isolated("cp").arg("-R").arg(workspace().join("examples")).arg(folder.path()));
+    fs::create_dir(folder.path().join(".git")).unwrap();
     let mut command = isolated(BINARY);
     command
         .args(shlex::split(arguments).unwrap())

@@ -67,3 +67,10 @@ fn a_bad_change_keeps_the_old_configuration_and_says_why() {
     await_log(&sidecar, "was reloaded");
     assert_eq!(rendered_by(&sidecar, "p"), "new");
 }
+
+#[test]
+fn a_change_that_only_adds_a_misspelt_key_is_warned_of() {
+    let sidecar = outrigger().plugin("p", "pipeline: [auto]").start();
+    mount(&sidecar, "..2", &[("p", "pipeline: [auto]\nprojcts: {}".to_owned())]);
+    await_log(&sidecar, "projcts");
+}

@@ -12,6 +12,7 @@ use outrigger_config::Parameter;
 use tokio::net::UnixStream;
 use tonic::service::Routes;
 use tonic::{Request, Response, Status, Streaming};
+use tonic_health::server::HealthReporter;
 
 use self::connection::Connection;
 use self::dispatch::dispatch;
@@ -32,13 +33,13 @@ const STREAM_WINDOW: u32 = 256 << 10;
 /// So large that queued calls never starve a running one on the same connection.
 const CONNECTION_WINDOW: u32 = 1 << 30;
 
-/// What a door does with each connection.
+/// The health that callers are told of, and what a door does with each connection.
 pub(crate) fn greeter(
     shared: &Arc<Shared>,
     max_message_bytes: usize,
-) -> impl Fn(Door, UnixStream) + use<> {
-    let (shared, standard) = (Arc::clone(shared), standard_services());
-    move |door, socket| {
+) -> (HealthReporter, impl Fn(Door, UnixStream) + use<>) {
+    let (shared, (health, standard)) = (Arc::clone(shared), standard_services());
+    let greet = move |door, socket| {
         let service = Service(Arc::new(Connection::new(Arc::clone(&shared), door)));
         let service = ConfigManagementPluginServiceServer::new(service)
             .max_decoding_message_size(max_message_bytes);
@@ -54,23 +55,26 @@ pub(crate) fn greeter(
                 tracing::debug!(%error, "a connection broke");
             }
         });
-    }
+    };
+    (health, greet)
 }
 
 /// Health, and both versions of reflection.
-fn standard_services() -> Routes {
+fn standard_services() -> (HealthReporter, Routes) {
     let reflection = || {
         tonic_reflection::server::Builder::configure()
             .register_encoded_file_descriptor_set(DESCRIPTORS)
             .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
     };
     let (reporter, health) = tonic_health::server::health_reporter();
+    let ours = reporter.clone();
     tokio::spawn(async move {
-        reporter.set_serving::<ConfigManagementPluginServiceServer<Service>>().await
+        ours.set_serving::<ConfigManagementPluginServiceServer<Service>>().await
     });
-    Routes::new(health)
+    let routes = Routes::new(health)
         .add_service(reflection().build_v1().expect("our own descriptors are valid"))
-        .add_service(reflection().build_v1alpha().expect("our own descriptors are valid"))
+        .add_service(reflection().build_v1alpha().expect("our own descriptors are valid"));
+    (reporter, routes)
 }
 
 struct Service(Arc<Connection>);

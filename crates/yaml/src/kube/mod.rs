@@ -21,4 +21,4 @@ mod tests;
 pub use emit::to_yaml;
 pub use json::to_json;
 pub use scalar::Scalar;
-pub use split::{Dropped, Manifest, Split, split, value, values};
+pub use split::{Dropped, Manifest, Split, split, split_while, value, values};

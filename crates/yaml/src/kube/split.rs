@@ -61,7 +61,17 @@ impl fmt::Debug for Manifest {
 /// Two of its bugs are left out: a last line of 4096 bytes is kept, and of keys that differ only
 /// in type, such as `1` and `"1"`, the last wins.
 pub fn split(output: &[u8], limits: &Limits) -> Result<Split, Error> {
-    let mut splitter = Splitter { limits, alias_bytes: 0, split: Split::default() };
+    split_while(output, limits, &mut |_| true)
+}
+
+/// As [`split`], but stops after the first document, null ones included, for which `go_on` is false.
+pub fn split_while(
+    output: &[u8],
+    limits: &Limits,
+    go_on: &mut dyn FnMut(&Manifest) -> bool,
+) -> Result<Split, Error> {
+    let mut splitter =
+        Splitter { limits, go_on, stopped: false, alias_bytes: 0, split: Split::default() };
     let output = output.strip_suffix(b"\n").unwrap_or(output);
     let opening = String::from_utf8_lossy(&output[..output.len().min(SNIFF_BYTES)]);
     if opening.trim_start().starts_with('{') {
@@ -84,6 +94,8 @@ pub fn value(bytes: &[u8], limits: &Limits) -> Result<Value, Error> {
 
 struct Splitter<'a> {
     limits: &'a Limits,
+    go_on: &'a mut dyn FnMut(&Manifest) -> bool,
+    stopped: bool,
     alias_bytes: usize,
     split: Split,
 }
@@ -94,7 +106,7 @@ impl Splitter<'_> {
         let (mut done, mut line, mut count) = (0, 1, 0);
         loop {
             let rest = text[done..].trim_start_matches([' ', '\t', '\r', '\n']);
-            if rest.is_empty() {
+            if rest.is_empty() || self.stopped {
                 return Ok(());
             }
             let start = text.len() - rest.len();
@@ -146,7 +158,12 @@ impl Splitter<'_> {
     }
 
     fn yaml_stream(&mut self, mut pieces: Pieces<'_>) -> Result<(), Error> {
-        pieces.try_for_each(|piece| self.piece(&piece?))
+        while !self.stopped
+            && let Some(piece) = pieces.next()
+        {
+            self.piece(&piece?)?;
+        }
+        Ok(())
     }
 
     fn piece(&mut self, piece: &Piece<'_>) -> Result<(), Error> {
@@ -162,6 +179,7 @@ impl Splitter<'_> {
     }
 
     fn keep(&mut self, manifest: Manifest) {
+        self.stopped = !(self.go_on)(&manifest);
         if manifest.json != "null" {
             self.split.manifests.push(manifest);
         }

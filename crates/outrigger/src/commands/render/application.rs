@@ -4,6 +4,8 @@ use std::path::{Path, PathBuf};
 
 use outrigger_engine::{ParameterValue, RepoPath};
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
 
 use super::Args;
 use crate::commands::checkout::{Checkout, git_root};
@@ -130,17 +132,49 @@ impl Application {
         let or = |given: String, default: String| if given.is_empty() { default } else { given };
         let name = or(metadata.name, defaults.name);
         let at_home = CONTROL_NAMESPACES.contains(&metadata.namespace.as_str());
-        let application = Self {
+        let mut application = Self {
             name: if at_home { name } else { format!("{}_{name}", metadata.namespace) },
             namespace: spec.destination.namespace,
             project: or(spec.project, defaults.project),
             repo_url: source.repo_url,
             target_revision: source.target_revision,
-            plugin: Some(plugin.name).filter(|name| !name.is_empty()),
-            env: plugin.env.into_iter().map(|variable| (variable.name, variable.value)).collect(),
-            parameters: plugin.parameters,
+            ..Self::default()
         };
+        application.take_from(plugin, [true; 3]);
         Ok((checkout, application))
+    }
+
+    /// The repo-server merges these files of the application's folder over its source.
+    pub fn apply_overrides(&mut self, checkout: &Checkout) -> Result<(), Failure> {
+        let folder = checkout.root.join(checkout.app.as_path());
+        let files =
+            [".argocd-source.yaml".to_owned(), format!(".argocd-source-{}.yaml", self.name)];
+        for file in files.iter().map(|name| folder.join(name)).filter(|file| file.is_file()) {
+            let mut patch = documents(&file)?.into_iter().next().unwrap_or_default();
+            let has =
+                ["name", "env", "parameters"].map(|field| patch["plugin"].get(field).is_some());
+            let plugin: PluginBlock =
+                match patch.get_mut("plugin").filter(|plugin| !plugin.is_null()) {
+                    Some(plugin) => typed(&file, plugin.take())?,
+                    None => continue,
+                };
+            self.take_from(plugin, has);
+        }
+        Ok(())
+    }
+
+    /// Takes the name, the variables and the parameters, each if it is wanted.
+    fn take_from(&mut self, plugin: PluginBlock, [name, env, parameters]: [bool; 3]) {
+        if name {
+            self.plugin = Some(plugin.name).filter(|name| !name.is_empty());
+        }
+        if env {
+            self.env =
+                plugin.env.into_iter().map(|variable| (variable.name, variable.value)).collect();
+        }
+        if parameters {
+            self.parameters = plugin.parameters;
+        }
     }
 
     /// Flags win over the file.
@@ -164,29 +198,38 @@ impl Application {
 }
 
 fn parse(file: &Path) -> Result<Manifest, Failure> {
-    let failure = |why: &dyn std::fmt::Display| {
-        Failure::new(format!("cannot read the Application in {}: {why}", file.display()))
-    };
-    let bytes = std::fs::read(file).map_err(|error| failure(&error))?;
-    let text = outrigger_yaml::decode(&bytes).map_err(|error| failure(&error))?;
-    let documents = outrigger_yaml::kube::values(text.as_bytes(), &Default::default())
-        .map_err(|error| failure(&error))?;
-    let applications: Vec<_> =
-        documents.into_iter().filter(|document| document["kind"] == "Application").collect();
-    let [mut application] = <[_; 1]>::try_from(applications).map_err(|found| {
-        failure(&format!(
-            "it holds {} of them.\nhint: give --app a file with one `kind: Application`.",
-            found.len()
-        ))
+    let mut applications = documents(file)?;
+    applications.retain(|document| document["kind"] == "Application");
+    let [application] = <[_; 1]>::try_from(applications).map_err(|found| {
+        let hint = "hint: give --app a file with one `kind: Application`.";
+        unreadable(file, format!("it holds {} Applications.\n{hint}", found.len()))
     })?;
-    drop_nulls(&mut application);
-    serde_json::from_value(application).map_err(|error| {
-        failure(&format!("{error}.\nhint: quote numbers and booleans, as Argo CD requires."))
+    typed(file, application)
+}
+
+fn documents(file: &Path) -> Result<Vec<Value>, Failure> {
+    let bytes = std::fs::read(file).map_err(|error| unreadable(file, error))?;
+    let text = outrigger_yaml::decode(&bytes).map_err(|error| unreadable(file, error))?;
+    outrigger_yaml::kube::values(text.as_bytes(), &Default::default())
+        .map_err(|error| unreadable(file, error))
+}
+
+fn typed<T: DeserializeOwned>(file: &Path, mut value: Value) -> Result<T, Failure> {
+    drop_nulls(&mut value);
+    serde_json::from_value(value).map_err(|error| {
+        unreadable(
+            file,
+            format!("{error}.\nhint: quote numbers and booleans, as Argo CD requires."),
+        )
     })
 }
 
+fn unreadable(file: &Path, why: impl std::fmt::Display) -> Failure {
+    Failure::new(format!("cannot read {}: {why}", file.display()))
+}
+
 /// A key with nothing after it is as good as absent.
-fn drop_nulls(value: &mut serde_json::Value) {
+fn drop_nulls(value: &mut Value) {
     if let Some(entries) = value.as_object_mut() {
         entries.retain(|_, value| !value.is_null());
         entries.values_mut().for_each(drop_nulls);

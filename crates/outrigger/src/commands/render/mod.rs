@@ -84,6 +84,7 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
             (checkout, application)
         }
     };
+    application.apply_overrides(&checkout)?;
     application.amend(&args)?;
 
     let keys = args.keys.iter().filter(|path| !path.is_empty()).map(PathBuf::from).collect();
@@ -100,6 +101,7 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
     let result = Snapshot::of_checkout(&checkout.root, &checkout.app)
         .map_err(Failure::from)
         .and_then(|snapshot| {
+            args.limits.check(&snapshot)?;
             let plugin = choice::choose(
                 &call,
                 &plugins,
