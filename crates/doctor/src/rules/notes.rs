@@ -121,15 +121,25 @@ fn check_pipeline(plugin: &Plugin, faults: &mut Faults) {
             Some(_) => return,
         });
     }
-    steps.dedup();
-    if matches!(steps.first(), Some(&("vault" | "envsubst"))) {
-        steps.insert(0, "directory");
-    }
     if !steps.is_empty() {
+        let steps = in_pipeline_order(steps);
         let message =
             format!("a pipeline could replace the script of plugin `{}`", plugin.name.text());
         let fix =
             format!("with outrigger as the sidecar, start from `pipeline: [{}]`", steps.join(", "));
         faults.add(&PIPELINE_POSSIBLE, &generate.span(), message).fix(fix);
     }
+}
+
+/// Sources come first. Beside helm or kustomize, which read and decrypt their own files,
+/// `directory` has no place.
+fn in_pipeline_order(mut steps: Vec<&str>) -> Vec<&str> {
+    let mut sources = vec!["helm", "kustomize"];
+    sources.retain(|source| steps.contains(source));
+    if sources.is_empty() {
+        sources.push("directory");
+    }
+    steps.retain(|step| matches!(*step, "vault" | "envsubst"));
+    steps.dedup();
+    [sources, steps].concat()
 }
