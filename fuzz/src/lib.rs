@@ -1,0 +1,30 @@
+//! What the fuzz targets share.
+
+use outrigger_yaml::Limits;
+
+/// Declares a target. A panic is a finding only if it escapes `$check`.
+#[macro_export]
+macro_rules! target {
+    ($check:ident) => {
+        // libFuzzer's hook would also abort on the YAML parser's panics, which the product catches.
+        libfuzzer_sys::fuzz_target!(init: drop(std::panic::take_hook()), |input: &[u8]| {
+            $check(input);
+        });
+    };
+}
+
+/// Low enough that a few kilobytes of input reach them quickly.
+pub const LIMITS: Limits = Limits { max_depth: 60, max_alias_bytes: 16 << 10 };
+
+/// The bytes before and after the first NUL.
+pub fn halves(input: &[u8]) -> (&[u8], &[u8]) {
+    let mut parts = input.splitn(2, |&byte| byte == 0);
+    (parts.next().unwrap_or_default(), parts.next().unwrap_or_default())
+}
+
+/// An error must end by saying what to try next.
+#[track_caller]
+pub fn assert_hints(error: &dyn std::fmt::Display) {
+    let message = error.to_string();
+    assert!(message.lines().last().is_some_and(|line| line.starts_with("hint: ")), "{message}");
+}
