@@ -104,7 +104,8 @@ async fn run(options: Options) -> Result<(), StartError> {
         (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let mut child_ended = signal(SignalKind::child())?;
     let mut sidecar = Sidecar::start(options).await?;
-    let mut ticks = tokio::time::interval(TICK);
+    housekeeping::rest();
+    let mut ticks = tokio::time::interval_at((Instant::now() + TICK).into(), TICK);
     ticks.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
     let mut stopping: Option<Instant> = None;
     let idle =
@@ -214,7 +215,7 @@ impl Sidecar {
         tokio::task::spawn_blocking(move || {
             shared.engine.expire();
             if shared.activity.idle_for() > TICK {
-                housekeeping::return_free_memory();
+                housekeeping::rest();
             }
         });
     }

@@ -58,7 +58,7 @@ pub(crate) struct Stage<'a> {
     target: Option<(&'a Context<'a>, PathBuf)>,
     limits: crate::Limits,
     placed: HashMap<RepoPath, Digest>,
-    bytes_written: u64,
+    pub(super) bytes_written: u64,
     /// Every file that was asked for, by the path that it was asked by.
     pub(crate) used: BTreeSet<RepoPath>,
     /// Whether a render may use other files, which only a tool or the network could name.

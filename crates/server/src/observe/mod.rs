@@ -77,6 +77,7 @@ impl Observer {
             );
         }
         let metrics = Metrics::default();
+        metrics.configuration_is_current(true);
         if let Some(address) = metrics_address {
             metrics
                 .serve(&address)

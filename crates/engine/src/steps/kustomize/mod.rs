@@ -26,6 +26,9 @@ use crate::process::find_program;
 use crate::snapshot::RepoPath;
 use walk::{Build, Walk};
 
+/// Files that cannot make kustomize's heap much larger than its own schemas do.
+const SMALL_BYTES: u64 = 256 << 10;
+
 pub(super) fn run(
     context: &Context,
     options: &KustomizeOptions,
@@ -35,6 +38,7 @@ pub(super) fn run(
     let mut stage = Stage::new(context, context.repository(), "repo")?;
     let mut build = Build::default();
     Walk::new(&mut stage, options, &mut build, input).application(context.app())?;
+    build.is_small = stage.bytes_written < SMALL_BYTES && build.remotes.is_empty();
     let output = run_in(context, &mut build, &stage.on_disk(context.app()))?;
     Ok(Stream::of("kustomize's output", output))
 }
@@ -53,6 +57,10 @@ fn run_in(context: &Context, build: &mut Build, folder: &Path) -> Result<Vec<u8>
         args.extend(apis.map(|api| format!("--helm-api-versions={api}")));
     }
     let mut program = tool::program(context, "kustomize", args, folder)?;
+    // A third of a small build's CPU time goes to collecting garbage while the schemas load.
+    if build.is_small && !build.inflates_charts && program.environment.get("GOGC").is_none() {
+        program.environment.set("GOGC", "300");
+    }
     if build.inflates_charts
         && let Some(sandbox) = &mut program.sandbox
     {

@@ -26,6 +26,11 @@ pub struct Remotes {
 }
 
 impl Remotes {
+    /// Whether nothing has been fetched, and nothing is left for kustomize to download.
+    pub fn is_empty(&self) -> bool {
+        self.clones.is_empty() && self.doubts.is_empty()
+    }
+
     /// git's failure, where that is why kustomize failed.
     pub fn cause_of(&mut self, failure: &RunError) -> Option<Error> {
         let tried_git =

@@ -24,6 +24,8 @@ const MAX_NESTING: usize = 64;
 /// What the walks of one build, in all its repositories, have in common.
 #[derive(Default)]
 pub struct Build {
+    /// Whether it is known to read little.
+    pub is_small: bool,
     pub remotes: Remotes,
     pub inflates_charts: bool,
     nesting: usize,
