@@ -155,7 +155,7 @@ impl<'a> Call<'a> {
             (Ok(()), _) => None,
         };
         let (plugin, application) = (plugin.map(Plugin::full_name), self.request.shown_path());
-        let narrowed_to = self.request.narrowed_to();
+        let narrowed_to = self.request.narrowed_to().map(Box::new);
         Error { plugin, application, narrowed_to, step, cause: Box::new(cause), interruption }
     }
 

@@ -18,7 +18,7 @@ pub struct Error {
     pub(crate) application: String,
     pub(crate) step: Option<&'static str>,
     pub(crate) cause: Box<Cause>,
-    pub(crate) narrowed_to: Option<RepoPath>,
+    pub(crate) narrowed_to: Option<Box<RepoPath>>,
     pub(crate) interruption: Option<Interruption>,
 }
 
