@@ -186,12 +186,15 @@ mod tests {
 
     use super::*;
 
+    /// Kind, flags, stream and payload.
+    type Frame = (u8, u8, u32, Vec<u8>);
+
     fn frame(kind: u8, flags: u8, stream: u32, payload: &[u8]) -> Vec<u8> {
         [&Head { length: payload.len(), kind, flags, stream }.bytes(), payload].concat()
     }
 
     /// The frames that come out when the input arrives `step` bytes at a time.
-    fn rewritten(frames: &[Vec<u8>], step: usize) -> io::Result<Vec<(u8, u8, u32, Vec<u8>)>> {
+    fn rewritten(frames: &[Vec<u8>], step: usize) -> io::Result<Vec<Frame>> {
         let (mut rewriter, mut pending, mut output) = (Rewriter::default(), Vec::new(), Vec::new());
         for piece in [PREFACE, &frames.concat()].concat().chunks(step) {
             pending.extend_from_slice(piece);
