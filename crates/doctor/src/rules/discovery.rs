@@ -205,7 +205,11 @@ fn explains_failure(command: &Command, call: &shell::Command, next: &shell::Comm
 fn prints_nothing(call: &shell::Command) -> bool {
     let arguments = || call.arguments().iter().map(|word| word.text.as_str());
     let has_option = |letter: char, long: &str| {
-        arguments().any(|word| match word.strip_prefix("--") {
+        // What follows `--`, or grep's `-e`, is an operand whatever it starts with.
+        let words = arguments().take_while(|word| *word != "--");
+        let before = [""].into_iter().chain(arguments());
+        let mut options = words.zip(before).filter(|(_, before)| *before != "-e");
+        options.any(|(word, _)| match word.strip_prefix("--") {
             Some(name) => name == long || name == "silent",
             None => word.starts_with('-') && word.contains(letter) && !word.contains(' '),
         })

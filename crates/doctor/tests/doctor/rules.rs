@@ -83,6 +83,8 @@ fn discovery_commands_that_print_nothing() {
     let healthy = json!([
         ["find", ".", "-name", "x", "-print", "-quit"],
         ["grep", "-l", "x", "y"],
+        ["grep", "-e", "-q", "y"],
+        ["grep", "-r", "--", "--quiet", "."],
         ["./check.sh"],
         ["sh", "-c", "test -f x && echo yes || exit 1"],
         ["sh", "-c", "if test -f x; then echo yes; else exit 1; fi"],
