@@ -141,10 +141,15 @@ impl<'a> Stage<'a> {
         let Some(clear) = context.decryptor().decrypt_if_encrypted(&name, &bytes)? else {
             return Ok(bytes);
         };
-        if is_one_value && used_as == ".yaml" {
-            // The tool says so if it is not YAML.
-            let documents = gojson::resources(&clear, self.yaml_limits()).unwrap_or_default();
-            documents.iter().for_each(|document| envsubst::protect(document, context.secrets()));
+        match used_as {
+            ".yaml" if is_one_value => {
+                // The tool says so if it is not YAML.
+                for document in gojson::resources(&clear, self.yaml_limits()).unwrap_or_default() {
+                    envsubst::protect(&document, context.secrets());
+                }
+            }
+            ".env" if is_one_value => envsubst::protect_variables(&clear, context.secrets()),
+            _ => {}
         }
         Ok(clear)
     }

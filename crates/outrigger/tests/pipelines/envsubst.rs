@@ -140,16 +140,20 @@ fn the_clear_parts_of_an_encrypted_file_are_substituted() {
 #[test]
 fn a_value_cut_out_of_a_decrypted_one_is_never_touched() {
     let sources = "files: [b.yaml.enc]\nsecretFrom: [{metadata: {name: c}, envs: [c.env]}]";
+    let kustomization = "{resources: [a.yaml.enc], generators: [g.yaml], configMapGenerator: \
+        [{name: d, envs: [d.env.enc], options: {disableNameSuffixHash: true}}]}";
     let project = Project::new(&[
-        ("app/kustomization.yaml", "{resources: [a.yaml.enc], generators: [g.yaml]}"),
+        ("app/kustomization.yaml", kustomization),
         ("app/g.yaml", &generator(sources)),
     ]);
     project
         .encrypt("app/a.yaml.enc", &secret("a", "one$$${A:=x}"))
         .encrypt("app/b.yaml.enc", &secret("b", "two$$two"))
-        .encrypt("app/c.env", "password=three$$three # note\n");
+        .encrypt("app/c.env", "password=three$$three # note\n")
+        .encrypt("app/d.env.enc", "user=me\npassword=four=$$four\n");
     let manifests = project.render("kustomize, envsubst").manifests();
     for (name, password) in [("a", "one$$${A:=x}"), ("b", "two$$two"), ("c", "three$$three")] {
         assert_eq!(named(&manifests, name)["stringData"]["password"], password);
     }
+    assert_eq!(named(&manifests, "d")["data"]["password"], "four=$$four");
 }

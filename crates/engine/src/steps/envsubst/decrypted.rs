@@ -28,6 +28,14 @@ pub fn protect(document: &Value, secrets: &SecretValues) {
     }
 }
 
+/// The same for `NAME=value` lines, which kustomize cuts at their first `=`.
+pub fn protect_variables(lines: &[u8], secrets: &SecretValues) {
+    let lines = str::from_utf8(lines).unwrap_or_default().lines();
+    let settings = lines.filter(|line| !line.trim_start().starts_with('#'));
+    let values = settings.filter_map(|line| Some(line.split_once('=')?.1));
+    values.filter(|value| value.contains('$')).for_each(|value| secrets.add(value));
+}
+
 /// The offset in `text` of every `$` that is part of a decrypted value.
 pub fn dollars(
     text: &str,

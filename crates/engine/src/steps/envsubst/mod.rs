@@ -9,7 +9,7 @@ mod text;
 use outrigger_config::steps::EnvsubstOptions;
 
 use super::{Context, Piece, Stream, StreamError, tool};
-pub(super) use decrypted::protect;
+pub(super) use decrypted::{protect, protect_variables};
 use text::Substitution;
 
 /// Why the step failed. No variant holds a variable's value.
