@@ -62,7 +62,7 @@ fn a_calls_span_is_a_child_of_the_repo_servers() {
         .plugin("p", printing("p", ""))
         .args([
             "--otlp-address",
-            &address,
+            &format!("dns:///{address}"),
             "--otlp-headers",
             "x-tenant=blue",
             "--otlp-attrs",

@@ -1,6 +1,8 @@
 //! One line for each call.
 
-use outrigger_testkit::argocd::{Call, Sidecar};
+use std::time::Duration;
+
+use outrigger_testkit::argocd::{Call, Sidecar, generating};
 use serde_json::Value;
 
 use crate::support::*;
@@ -52,6 +54,16 @@ fn a_higher_level_keeps_only_failures() {
     sidecar.named(PLUGIN).generate(&Call::new(&archive, "absent")).error();
     await_log(&sidecar, &["absent"]);
     assert!(!sidecar.log().contains("quiet"), "{}", sidecar.log());
+}
+
+#[test]
+fn a_discovery_that_runs_out_of_time_is_no_miss() {
+    let rule = "discover: {find: {command: [sleep, '60']}}";
+    let sidecar = outrigger().plugin(PLUGIN, generating("cat cm.yaml") + rule).start();
+    let archive = web();
+    let hurried = call(&archive).env("ARGOCD_APP_NAME", "slow").deadline(Duration::from_secs(2));
+    sidecar.discovery(PLUGIN).matches(&hurried);
+    assert_holds(&await_log(&sidecar, &["slow"]), &[r#""outcome":"timeout""#]);
 }
 
 #[test]

@@ -56,10 +56,13 @@ impl Traces {
             headers.insert(name, value);
         }
         let scheme = if otlp.insecure { "http" } else { "https" };
-        let endpoint = if otlp.address.contains("://") {
-            otlp.address
-        } else {
-            format!("{scheme}://{}", otlp.address)
+        let endpoint = match otlp.address.split_once("://") {
+            // gRPC's own form of a target is `RESOLVER://[AUTHORITY]/HOST:PORT`.
+            Some(("dns" | "passthrough", target)) => {
+                format!("{scheme}://{}", target.rsplit('/').next().unwrap_or(target))
+            }
+            Some(_) => otlp.address,
+            None => format!("{scheme}://{}", otlp.address),
         };
         let mut exporter = SpanExporter::builder().with_tonic().with_metadata(headers);
         if endpoint.starts_with("https:") {

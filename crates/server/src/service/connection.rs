@@ -113,7 +113,7 @@ impl Connection {
         let claim = match self.first_match(job) {
             Ok(Ok(plugin)) => Ok(plugin),
             Ok(Err(misses)) => {
-                job.unmatched = Some(misses.clone());
+                job.unmatched = Some((Outcome::Miss, misses.clone()));
                 // Argo CD sends KUBE_VERSION only once it knows that the application is a plugin's.
                 let wants_a_plugin = job.call.request().variable("KUBE_VERSION").is_some();
                 if !wants_a_plugin || self.shared.folder.has_socket_after(&self.door) {
@@ -122,7 +122,7 @@ impl Connection {
                 Err(Refusal::NothingMatched(misses))
             }
             Err(error) if error.is_our_limit() => {
-                job.unmatched = Some(error.to_string());
+                job.unmatched = Some((error.outcome(), error.to_string()));
                 Err(error.into())
             }
             Err(error) => return Err(error.into()),

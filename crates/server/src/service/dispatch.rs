@@ -24,8 +24,8 @@ pub(super) struct Job<'a> {
     pub call: Call<'a>,
     /// Whose call it turned out to be.
     pub plugin: Option<Arc<Plugin>>,
-    /// Why a match found no plugin.
-    pub unmatched: Option<String>,
+    /// How a match that found no plugin is counted, and why it found none.
+    pub unmatched: Option<(Outcome, String)>,
     checksum: String,
     /// What stopped the call before it reached its thread.
     obstacle: Option<Cause>,
@@ -133,7 +133,7 @@ impl<T: Send + 'static> Attendant<T> {
         drop(in_flight);
         let (outcome, reason) = match (&result, job.unmatched.take()) {
             (Err(refusal), _) => (Some(refusal.outcome()), Some(refusal.to_string())),
-            (Ok(_), unmatched) => (unmatched.is_some().then_some(Outcome::Miss), unmatched),
+            (Ok(_), unmatched) => unmatched.unzip(),
         };
         observer.record(&Record {
             method: self.method,
