@@ -37,7 +37,7 @@ struct Stamp {
     inode: u64,
     ctime: i64,
     mode: std::num::NonZeroU32,
-    group: u32,
+    owner: (u32, u32),
 }
 
 impl Stamp {
@@ -46,7 +46,7 @@ impl Stamp {
             inode: found.ino(),
             ctime: ctime(found),
             mode: found.mode().try_into().ok()?,
-            group: found.gid(),
+            owner: (found.uid(), found.gid()),
         })
     }
 
