@@ -136,7 +136,7 @@ impl fmt::Display for Error {
             write!(
                 f,
                 "\nhint: only the files under {folder} were sent. If one is missing, the manifest-generate-paths \
-                 annotation is too narrow: `outrigger paths APP_DIR` prints the value that it needs."
+                 annotation is too narrow: `outrigger paths APP_DIR` prints what kustomize and helm need."
             )?;
         }
         if let Some(Interruption::Expired { allowed, timings }) = &self.interruption {

@@ -24,6 +24,15 @@ impl Failure {
         Self { message: message.to_string(), code: 2 }
     }
 
+    pub fn says(&self, text: &str) -> bool {
+        self.message.contains(text)
+    }
+
+    /// The same, with one more line.
+    pub fn and(self, line: &str) -> Self {
+        Self { message: format!("{}\n{line}", self.message), ..self }
+    }
+
     pub fn report(self) -> ExitCode {
         tell(AnsiColor::Red, "error", &self.message);
         ExitCode::from(self.code)

@@ -10,7 +10,7 @@ use outrigger_config::{CommandLine, Discovery, Plugin};
 use crate::call::Call;
 use crate::error::Cause;
 use crate::process::{Ending, Program, RunError};
-use crate::snapshot::{Id, RepoPath, Snapshot};
+use crate::snapshot::{Body, Id, RepoPath, Snapshot};
 
 const HARD_REFRESH: &str = "Then hard-refresh: Argo CD caches errors.";
 
@@ -54,6 +54,9 @@ pub(crate) fn judge(call: &Call, plugin: &Plugin, snapshot: &Snapshot) -> Result
     let app = clamped(&call.request().app_path);
     let outcome = match (index.follow(Id::ROOT, app.as_path()), rule) {
         (Err(_), _) => Err(Reason::NoSuchApplication),
+        (Ok(app), Discovery::Command(_)) if !matches!(index.body(app), Body::Folder(_)) => {
+            Err(Reason::NoSuchApplication)
+        }
         (Ok(app), Discovery::Command(command)) => {
             ask(call, plugin, snapshot, &index.path(app), command)?
         }

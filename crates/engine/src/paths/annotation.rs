@@ -53,17 +53,31 @@ pub fn with_links_sent(
     links: BTreeSet<RepoPath>,
     mut used: BTreeSet<Used>,
 ) -> BTreeSet<Used> {
-    let mut sent = app.clone();
-    for other in &used {
-        while !holds(&sent, &other.path) {
-            sent = sent.parent();
-        }
-    }
+    let sent = folder_sent(app, used.iter().map(|other| other.path.clone()));
     used.extend(links.into_iter().map(|link| Used {
         path: if holds(&sent, &link) { link } else { link.parent() },
         stands_alone: true,
     }));
     used
+}
+
+/// The folder that Argo CD sends for these entries: the nearest that holds them and the application.
+pub fn folder_sent(app: &RepoPath, entries: impl IntoIterator<Item = RepoPath>) -> RepoPath {
+    entries.into_iter().fold(app.clone(), |mut sent, entry| {
+        while !holds(&sent, &entry) {
+            sent = sent.parent();
+        }
+        sent
+    })
+}
+
+/// The paths and patterns that `value` names for the source in `app`.
+pub fn places<'a>(value: &'a str, app: &'a RepoPath) -> impl Iterator<Item = RepoPath> + 'a {
+    let entries = value.split(';').map(str::trim).filter(|entry| !entry.is_empty());
+    entries.filter_map(|entry| match entry.starts_with('/') {
+        true => RepoPath::root().join(entry).ok(),
+        false => app.join(entry).ok(),
+    })
 }
 
 /// Whether a change to `file` refreshes the source in `app`.
@@ -76,19 +90,11 @@ pub fn covers(value: &str, app: &RepoPath, file: &RepoPath) -> bool {
             GlobBuilder::new(&pattern).literal_separator(true).backslash_escape(true).build();
         glob.is_ok_and(|glob| glob.compile_matcher().is_match(file.as_path()))
     };
-    let entries = value.split(';').map(str::trim).filter(|entry| !entry.is_empty());
-    let mut places = entries.filter_map(|entry| {
-        if entry.starts_with('/') {
-            RepoPath::root().join(entry).ok()
-        } else {
-            app.join(entry).ok()
-        }
-    });
-    places.any(|place| {
+    places(value, app).any(|place| {
         holds(&place, file) || place.to_string().contains(['*', '?', '[']) && matches(&place)
     })
 }
 
-fn holds(folder: &RepoPath, path: &RepoPath) -> bool {
+pub fn holds(folder: &RepoPath, path: &RepoPath) -> bool {
     path.as_path().starts_with(folder.as_path())
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::{Error, Extras, Used, annotation};
+use super::{Error, Extras, Used, annotation, links, remark_on};
 use crate::request::ParameterValue;
 use crate::snapshot::{Id, RepoPath, Snapshot};
 use crate::steps::helm::values::{self, VALUES_FILES};
@@ -66,22 +66,34 @@ impl Check<'_> {
                 ));
                 continue;
             }
-            let used = self.used(application, sources, source, &app)?;
+            let mut used = self.used(application, sources, source, &app)?;
             let uncovered = annotation::entries(
                 &app,
                 used.iter().filter(|file| !annotation::covers(value, &app, &file.path)),
             );
             if !uncovered.is_empty() {
-                missed.push(format!("{} (as seen from {app})", uncovered.join(", ")));
+                let uncovered = uncovered.join(", ");
+                missed.push(format!(
+                    "{uncovered} (as seen from {app}), so a change there would not refresh it"
+                ));
             }
+            // Only a plugin is sent less than the whole repository.
+            if source.get("plugin").is_some() {
+                let sent = annotation::folder_sent(&app, annotation::places(value, &app));
+                if let Some((link, _)) = links::leaving(self.root, &self.snapshot, &sent).first() {
+                    missed.push(format!("the target of the symlink {link}, so the sidecar would refuse what it is sent"));
+                }
+            }
+            links::widen(self.root, &self.snapshot, &app, &mut used);
+            self.remarks.extend(remark_on(&self.snapshot, &app));
             needed.extend(annotation::value(&app, &used).split(';').map(str::to_owned));
         }
         if !missed.is_empty() {
             let mut seen = BTreeSet::new();
             needed.retain(|entry| seen.insert(entry.clone()));
             self.misses.push(format!(
-                "the annotation of {name} misses {}, so a change there would not refresh it.\nhint: set {}: \"{}\"",
-                missed.join(" and "),
+                "the annotation of {name} misses {}.\nhint: set {}: \"{}\"",
+                missed.join("; and "),
                 annotation::NAME,
                 needed.join(";")
             ));

@@ -4,14 +4,16 @@
 
 mod annotation;
 mod check;
+mod links;
 
 use std::collections::BTreeSet;
+use std::ffi::OsStr;
 use std::path::Path;
 
 use annotation::Used;
 pub use check::check;
 
-use crate::snapshot::{Body, Id, RepoPath, Snapshot, SnapshotError};
+use crate::snapshot::{RepoPath, Snapshot, SnapshotError};
 use crate::steps::helm::values::{self, ValuesFile, Variables};
 use crate::steps::stage::{Stage, StageError, below};
 use crate::steps::{FileError, KUSTOMIZATIONS, Repository, helm, kustomize};
@@ -40,17 +42,30 @@ pub enum Error {
     Missed(Vec<String>),
 }
 
-/// The annotation's value for the application in the folder `app` of the checkout at `root`.
+/// What [`annotation`] found.
+pub struct Annotation {
+    /// The annotation's value.
+    pub value: String,
+    /// Why it may be too narrow.
+    pub remark: Option<String>,
+}
+
+/// The annotation for the application in the folder `app` of the checkout at `root`.
 /// `values_files` are as in the parameter of that name.
-pub fn annotation(root: &Path, app: &RepoPath, values_files: &[String]) -> Result<String, Error> {
+pub fn annotation(
+    root: &Path,
+    app: &RepoPath,
+    values_files: &[String],
+) -> Result<Annotation, Error> {
     let snapshot = Snapshot::of_checkout(root, app)?;
-    let used = Extras { values_files: values_files.to_vec(), ..Extras::default() }.used(
+    let mut used = Extras { values_files: values_files.to_vec(), ..Extras::default() }.used(
         root,
         &snapshot,
         app,
         &|_| None,
     )?;
-    Ok(annotation::value(app, &used))
+    links::widen(root, &snapshot, app, &mut used);
+    Ok(Annotation { value: annotation::value(app, &used), remark: remark_on(&snapshot, app) })
 }
 
 /// What an Application adds to the files of its folder.
@@ -94,7 +109,7 @@ impl Extras {
         let mut awaited = values::places(&stage, &app, &self.values_files, variable)?;
         awaited.retain(|path| repository.resolve(path).is_err());
 
-        let (files, links) = files_and_links(root, snapshot, stage.used);
+        let (files, links) = links::files_and_links(root, snapshot, stage.used);
         let files = files.into_iter().chain(awaited).map(|path| Used { path, stands_alone: false });
         let everything =
             stage.is_uncertain.then(|| Used { path: RepoPath::root(), stands_alone: true });
@@ -121,26 +136,16 @@ fn survey(stage: &mut Stage, app: &RepoPath) -> Result<(), Error> {
     Ok(())
 }
 
-/// What git would report as changed: never a path through a link, and never a folder.
-fn files_and_links(
-    root: &Path,
-    snapshot: &Snapshot,
-    mut pending: BTreeSet<RepoPath>,
-) -> (Vec<RepoPath>, BTreeSet<RepoPath>) {
-    let (index, mut files, mut links) = (snapshot.index(), Vec::new(), BTreeSet::new());
-    while let Some(path) = pending.pop_first() {
-        let mut on_the_way = Vec::new();
-        let found = index.follow_noting_links(Id::ROOT, path.as_path(), &mut on_the_way).ok();
-        let file = found.filter(|&id| matches!(index.body(id), Body::File { .. }));
-        files.extend(file.map(|id| index.path(id)));
-        for link in on_the_way.into_iter().map(|id| index.path(id)) {
-            // A snapshot shortens chains of links, so only the checkout has the next one.
-            if links.insert(link.clone())
-                && let Ok(target) = root.join(link.as_path()).read_link()
-            {
-                pending.extend(link.parent().join(target));
-            }
-        }
-    }
-    (files, links)
+/// A warning if the application is made by a tool whose imports are not followed.
+fn remark_on(snapshot: &Snapshot, app: &RepoPath) -> Option<String> {
+    const LANGUAGES: [&str; 7] = ["jsonnet", "cue", "gotmpl", "k", "pkl", "star", "dhall"];
+    let entries = Repository::new(snapshot, None).list(app).ok()?;
+    let file = entries.iter().map(|(name, _)| app.child(name)).find(|file| {
+        let is = |part: Option<&OsStr>, text: &str| part.is_some_and(|part| part == text);
+        LANGUAGES.iter().any(|ending| is(file.as_path().extension(), ending))
+            || is(file.as_path().file_stem(), "helmfile")
+    })?;
+    Some(format!(
+        "what {file} imports is not known, as only kustomize and helm are followed: add those folders yourself"
+    ))
 }

@@ -32,6 +32,8 @@ pub enum Ending {
     NotOnPath(String),
     /// The path that names it does not exist.
     NoSuchFile,
+    /// The folder to run it in does not exist.
+    NoFolder,
     /// It exists, but its `#!` line or its loader does not.
     NoInterpreter,
     /// It lacks the run bit.
@@ -73,6 +75,7 @@ impl fmt::Display for Ending {
                 write!(f, "cannot run: the program was not found on the sidecar's PATH ({path})")
             }
             Self::NoSuchFile => f.write_str("cannot run: the program was not found at that path"),
+            Self::NoFolder => f.write_str("cannot run: the application's folder is gone"),
             Self::NoInterpreter => {
                 f.write_str("cannot run: the file exists, but its interpreter was not found")
             }
@@ -121,6 +124,7 @@ impl RunError {
             Ending::NoSuchFile => {
                 "a relative path starts at the application's folder; an absolute one must be in the sidecar."
             }
+            Ending::NoFolder => "keep `init` and earlier steps from moving or removing it.",
             Ending::NoInterpreter => "check the script's #! line, also for a Windows line ending.",
             Ending::NotExecutable | Ending::Status(126) => RUN_BIT,
             Ending::UnfitVariable => {

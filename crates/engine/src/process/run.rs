@@ -90,6 +90,10 @@ impl Processes {
     ) -> Result<(), Ending> {
         deadline.check().map_err(Ending::Interrupted)?;
         let path = locate(&program.name, &settings.environment)?;
+        // Linux gives the same error as for a missing program.
+        if !program.dir.is_dir() {
+            return Err(Ending::NoFolder);
+        }
         let (on_disk, wait_for_stderr) = (program.dir.join(&path), program.wait_for_stderr);
         let at = self.supervised.len();
         self.supervised.push(Supervised::start(path, program).map_err(Ending::NotStarted)?);

@@ -67,6 +67,10 @@ impl Snapshot {
                 );
                 Body::Folder(Vec::new())
             } else if metadata.is_symlink() {
+                // One in `.git`, such as a hook, may lead anywhere, and Argo CD's own clone has none.
+                if name.starts_with(".git") {
+                    continue;
+                }
                 Body::Link(path.read_link().map_err(unreadable)?.into())
             } else if metadata.is_file() {
                 bytes += metadata.len();
@@ -95,28 +99,32 @@ fn ignored_by_git(root: &Path) -> HashSet<PathBuf> {
     if !root.join(".git").exists() {
         return HashSet::new();
     }
+    let listed =
+        git_ls_files(root, &["--others", "--ignored", "--exclude-standard", "--directory"]);
+    let mut ignored: HashSet<PathBuf> = listed.into_iter().collect();
+    if root.join(".gitmodules").exists() {
+        for entry in git_ls_files(root, &["--stage"]) {
+            // A submodule's line is `160000 COMMIT STAGE`, a tab, and its path.
+            let line = entry.as_os_str().as_bytes().strip_prefix(b"160000 ");
+            if let Some(path) = line.and_then(|line| line.splitn(2, |&byte| byte == b'\t').nth(1)) {
+                let submodule = Path::new(OsStr::from_bytes(path));
+                let inner = ignored_by_git(&root.join(submodule));
+                ignored.extend(inner.iter().map(|path| submodule.join(path)));
+            }
+        }
+    }
+    ignored
+}
+
+fn git_ls_files(root: &Path, options: &[&str]) -> Vec<PathBuf> {
     let listing = Command::new("git")
-        .args([
-            "-c",
-            "core.fsmonitor=false",
-            "ls-files",
-            "-z",
-            "--others",
-            "--ignored",
-            "--exclude-standard",
-        ])
-        .arg("--directory")
+        .args(["-c", "core.fsmonitor=false", "ls-files", "-z"])
+        .args(options)
         .current_dir(root)
         .stdin(Stdio::null())
         .output();
-    let listed = listing
-        .ok()
-        .filter(|output| output.status.success())
-        .map(|output| output.stdout)
-        .unwrap_or_default();
-    listed
-        .split(|&byte| byte == 0)
-        .filter(|name| !name.is_empty())
-        .map(|name| OsStr::from_bytes(name).into())
-        .collect()
+    let listed = listing.ok().filter(|output| output.status.success());
+    let listed = listed.map(|output| output.stdout).unwrap_or_default();
+    let names = listed.split(|&byte| byte == 0).filter(|name| !name.is_empty());
+    names.map(|name| OsStr::from_bytes(name).into()).collect()
 }

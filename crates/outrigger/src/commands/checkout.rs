@@ -8,7 +8,10 @@ use crate::failure::Failure;
 
 pub struct Checkout {
     pub root: PathBuf,
+    /// As it was named, since Argo CD does not resolve the links in an application's path.
     pub app: RepoPath,
+    /// Whether no repository was named or found.
+    is_lone_folder: bool,
 }
 
 impl Checkout {
@@ -19,18 +22,37 @@ impl Checkout {
         let beneath_repo =
             |folder: &PathBuf| repo.as_ref().is_none_or(|repo| folder.starts_with(repo));
         let from_repo = repo.as_ref().and_then(|repo| real_folder(&repo.join(app_dir)).ok());
-        let folder = match (real_folder(app_dir), from_repo) {
-            (Ok(folder), _) if beneath_repo(&folder) => folder,
-            (_, Some(folder)) => folder,
-            (other, None) => other?,
+        let (folder, named) = match (real_folder(app_dir), from_repo.zip(repo.as_ref())) {
+            (Ok(folder), _) if beneath_repo(&folder) => (folder, app_dir.to_owned()),
+            (_, Some((folder, repo))) => (folder, repo.join(app_dir)),
+            (other, None) => (other?, app_dir.to_owned()),
         };
-        let root = repo.or_else(|| git_root(&folder)).unwrap_or_else(|| folder.clone());
-        let app = folder.strip_prefix(&root).ok().and_then(|path| RepoPath::root().join(path).ok()).ok_or_else(|| {
+        let root = repo.or_else(|| git_root(&folder));
+        let is_lone_folder = root.is_none();
+        let root = root.unwrap_or_else(|| folder.clone());
+        let app = [named, folder.clone()].iter().find_map(|path| way_from(&root, path, &folder)).ok_or_else(|| {
             let (folder, root) = (folder.display(), root.display());
             Failure::usage(format!("{folder} is outside the repository {root}.\nhint: give --repo a folder above it."))
         })?;
-        Ok(Self { root, app })
+        Ok(Self { root, app, is_lone_folder })
     }
+
+    /// Adds the way out, if the application failed for reaching above a root that was only a guess.
+    pub fn explain(&self, failure: Failure) -> Failure {
+        match self.is_lone_folder && failure.says("is outside the repository") {
+            true => failure.and("hint: no git repository was found, so name the root with --repo."),
+            false => failure,
+        }
+    }
+}
+
+/// The part of `path` below `root`, if it leads to `folder` by its text too.
+fn way_from(root: &Path, path: &Path, folder: &Path) -> Option<RepoPath> {
+    let is = |real: &Path, path: &Path| path.canonicalize().is_ok_and(|path| path == real);
+    let path = std::path::absolute(path).ok()?;
+    let top = path.ancestors().filter(|above| is(root, above)).last()?;
+    let way = RepoPath::root().join(path.strip_prefix(top).ok()?).ok()?;
+    is(folder, &root.join(way.as_path())).then_some(way)
 }
 
 /// The nearest folder, from `path` upwards, that has a `.git`.

@@ -33,8 +33,11 @@ pub struct Args {
 
 pub fn run(Args { app_dir, repo, values, check }: Args) -> Result<ExitCode, Failure> {
     if let Some(app_dir) = app_dir {
-        let Checkout { root, app } = Checkout::around(&app_dir, repo.as_deref())?;
-        return print(paths::annotation(&root, &app, &values)? + "\n");
+        let checkout = Checkout::around(&app_dir, repo.as_deref())?;
+        let annotation = paths::annotation(&checkout.root, &checkout.app, &values)
+            .map_err(|error| checkout.explain(error.into()))?;
+        annotation.remark.iter().for_each(warn);
+        return print(annotation.value + "\n");
     }
     let root = match repo {
         Some(root) => root,

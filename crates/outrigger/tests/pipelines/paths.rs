@@ -176,3 +176,41 @@ fn an_uncertain_application_depends_on_the_whole_repository() {
     assert_says(&check(&project, Some(".."), source.clone()).refusal(), "../..");
     stdout_of(&mut check(&project, Some(".;../.."), source));
 }
+
+#[test]
+fn no_link_leaves_the_folder_that_is_sent() {
+    let project = Project::new(&[
+        ("apps/web/prod/kustomization.yaml", "resources: [../base]"),
+        ("apps/web/base/kustomization.yaml", "namespace: a"),
+        ("apps/common/a.txt", ""),
+        ("README.md", ""),
+    ]);
+    let source = json!({"source": {"path": "apps/web/prod", "plugin": {}}});
+    project.repository.symlink("apps/web/test/a.txt", "../../common/a.txt");
+    assert_eq!(stdout_of(paths(&project).arg("apps/web/prod")), ".;../../common/a.txt;../base\n");
+    let narrow = check(&project, Some(".;../base"), source.clone()).refusal();
+    assert_says(&narrow, "the symlink apps/web/test/a.txt");
+
+    project.repository.symlink("apps/README.md", "../README.md");
+    let value = stdout_of(paths(&project).arg("apps/web/prod"));
+    assert_eq!(value, ".;../../../README.md;../../common/a.txt;../base\n");
+    stdout_of(&mut check(&project, Some(value.trim()), source));
+}
+
+#[test]
+fn a_linked_application_passes_the_check_with_what_is_printed() {
+    let project = Project::new(&[("apps/web/a.yaml", &config_map("a"))]);
+    project.repository.symlink("apps/link", "web");
+    assert_eq!(stdout_of(paths(&project).arg("apps/link")), ".;../web\n");
+    stdout_of(&mut check(&project, Some(".;../web"), json!({"source": {"path": "apps/link"}})));
+}
+
+#[test]
+fn imports_that_are_not_followed_get_a_warning() {
+    let project = Project::new(&[("app/main.jsonnet", "import '../lib/a.libsonnet'")]);
+    let checking = check(&project, Some("."), json!({"source": {"path": "app"}})).output();
+    for output in [paths(&project).arg("app").output().unwrap(), checking.unwrap()] {
+        assert!(output.status.success());
+        assert_says(&String::from_utf8_lossy(&output.stderr), "app/main.jsonnet imports");
+    }
+}

@@ -214,7 +214,51 @@ fn a_wrong_call_exits_2_and_names_what_is_wrong() {
         ("apps/web --output toml", "toml"),
         ("apps/absent", "apps/absent"),
         ("apps/web --repo shared", "shared"),
+        ("--app absent.yaml", "absent.yaml"),
     ] {
         assert_holds(&failure(&mut render(&checkout, args), 2), &[fact]);
     }
+}
+
+#[test]
+fn a_linked_folder_keeps_the_path_and_name_that_argo_cd_would_send() {
+    let checkout = checkout();
+    checkout.symlink("apps/link", "../shared");
+    assert_holds(
+        &report(&manifests(&mut render(&checkout, "./apps/link/ --config variables.yaml"))),
+        &["ARGOCD_APP_NAME=link\n", "ARGOCD_APP_SOURCE_PATH=apps/link\n"],
+    );
+}
+
+#[test]
+fn what_never_reaches_argo_cd_is_left_out() {
+    let (checkout, inner) = (checkout(), Repository::of([("cm.yaml", config_map("inner"))]));
+    inner.write(".gitignore", "*.dec.yaml").commit();
+    let url = inner.path().to_str().unwrap();
+    checkout.git(&["-c", "protocol.file.allow=always", "submodule", "add", url, "vendor"]);
+    checkout.write("vendor/a.dec.yaml", config_map("ignored"));
+    checkout.symlink(".git/hooks/pre-commit", "../../../hook");
+    assert_eq!(names(&manifests(&mut render(&checkout, "vendor --repo ."))), ["inner"]);
+}
+
+#[test]
+fn a_later_plugin_that_cannot_be_judged_does_not_fail_explain() {
+    let checkout = checkout();
+    let rule = "discover: {find: {command: [sh, -c, 'kill -9 $$']}}";
+    checkout.write("plugins/z.yaml", plugin_yaml("z", &(generating("false") + rule)));
+    let args = "apps/web --config plugins --explain";
+    assert_eq!(names(&manifests(&mut render(&checkout, args))), ["b"]);
+}
+
+#[test]
+fn a_missing_root_or_folder_is_named_as_the_cause() {
+    let checkout = checkout();
+    let init = "init: {command: [sh, -c, 'rm -r $PWD']}";
+    checkout.write("remover.yaml", plugin_yaml("remover", &(generating("true") + init)));
+    let removed = failure(&mut render(&checkout, "apps/web --config remover.yaml"), 1);
+    assert_explains(&removed, &["folder is gone"]);
+
+    fs::remove_dir_all(checkout.path().join(".git")).unwrap();
+    checkout.write("apps/web/kustomization.yaml", "resources: [../../shared]");
+    assert_explains(&failure(&mut render(&checkout, "apps/web"), 1), &["--repo"]);
 }

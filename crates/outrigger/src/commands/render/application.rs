@@ -208,7 +208,9 @@ fn parse(file: &Path) -> Result<Manifest, Failure> {
 }
 
 fn documents(file: &Path) -> Result<Vec<Value>, Failure> {
-    let bytes = std::fs::read(file).map_err(|error| unreadable(file, error))?;
+    let bytes = std::fs::read(file).map_err(|error| {
+        Failure::usage(format!("cannot read {}: {error}.\nhint: check the path.", file.display()))
+    })?;
     let text = outrigger_yaml::decode(&bytes).map_err(|error| unreadable(file, error))?;
     outrigger_yaml::kube::values(text.as_bytes(), &Default::default())
         .map_err(|error| unreadable(file, error))

@@ -48,7 +48,16 @@ pub fn choose<'a>(
     let (mut chosen, mut misses) = (None, Vec::new());
     for &plugin in &candidates {
         let name = plugin.full_name();
-        let explanation = match call.judge(plugin, snapshot)? {
+        let verdict = match call.judge(plugin, snapshot) {
+            // Only --explain asks the plugins after the chosen one, and it must not change the result.
+            Err(error) if chosen.is_some() => {
+                failure::inform(error);
+                call.release();
+                continue;
+            }
+            other => other?,
+        };
+        let explanation = match verdict {
             Verdict::Match(how) => {
                 chosen = chosen.or(Some(plugin));
                 format!("plugin \"{name}\" matches: {how}")

@@ -114,7 +114,7 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
     call.release();
     drop(progress);
     tell_of(&call, args.explain);
-    failure::print(format(&call, &result?, &args)?)
+    failure::print(format(&call, &result.map_err(|failure| checkout.explain(failure))?, &args)?)
 }
 
 /// Ctrl-C cancels the call, so that its processes end and its plaintext is removed. A second one exits at once.
