@@ -37,7 +37,7 @@ fn check(input: &[u8]) {
 
     let file = sealed(body, secret, format);
     let printing = if digit < 128 { Printing::Lossless } else { Printing::Ksops };
-    let Some(Decrypted { bytes, values }) = decrypt(&file, format, printing) else {
+    let Some(Decrypted { bytes, values, .. }) = decrypt(&file, format, printing) else {
         let empty = if matches!(format, Format::Json | Format::Binary) { "{}" } else { "" };
         return assert_ne!(body, empty.as_bytes(), "the head alone is refused");
     };

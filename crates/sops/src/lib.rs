@@ -23,6 +23,7 @@ pub use detect::is_encrypted;
 pub use error::Error;
 pub use formats::{Format, Printing};
 pub use key::{KeyService, MasterKey, Unwrapped};
+pub use pattern::Pattern;
 
 /// How a YAML file is read and printed.
 #[derive(Debug, Clone, Default)]
@@ -39,6 +40,8 @@ pub struct Decrypted {
     pub bytes: Zeroizing<Vec<u8>>,
     /// The text of each value that was encrypted, in the file's order. Empty ones are left out.
     pub values: Vec<Zeroizing<String>>,
+    /// The text of each comment that was encrypted.
+    pub comments: Vec<Zeroizing<String>>,
 }
 
 /// Decrypts a file and checks its MAC.
@@ -54,6 +57,10 @@ pub fn decrypt(
         .load(bytes, &options.limits)
         .map_err(|error| detect::explain(error, bytes, format))?;
     let cipher = cipher::Cipher::new(&data_key::recover(&metadata, services)?)?;
-    let values = walk::decrypt(&mut documents, &metadata, &cipher)?;
-    Ok(Decrypted { bytes: Zeroizing::new(format.print(documents, options.printing)?), values })
+    let walk::Secrets { values, comments } = walk::decrypt(&mut documents, &metadata, &cipher)?;
+    Ok(Decrypted {
+        bytes: Zeroizing::new(format.print(documents, options.printing)?),
+        values,
+        comments,
+    })
 }

@@ -1,14 +1,15 @@
-//! The regular expressions of a file's rule, in Go's dialect.
+//! Regular expressions in Go's dialect, such as those of a file's rule.
 
 use std::sync::{Arc, Mutex, PoisonError};
 
 use regex::bytes::{Regex, RegexBuilder};
 
-/// As in SOPS, one that does not compile matches nothing.
+/// A regular expression as Go reads it. As in SOPS, one that does not compile matches nothing.
 #[derive(Clone)]
 pub struct Pattern(Option<Arc<Regex>>);
 
 impl Pattern {
+    /// Compiles `source`.
     pub fn new(source: &str) -> Self {
         // A repository's files share a rule or two, and compiling one costs more than decrypting a file.
         const REMEMBERED: usize = 16;
@@ -28,6 +29,12 @@ impl Pattern {
         pattern
     }
 
+    /// Whether it compiled.
+    pub fn is_valid(&self) -> bool {
+        self.0.is_some()
+    }
+
+    /// Whether it matches anywhere in `text`.
     pub fn matches(&self, text: &[u8]) -> bool {
         self.0.as_ref().is_some_and(|regex| regex.is_match(text))
     }

@@ -10,14 +10,25 @@ use crate::cipher::{Cipher, Opened, PREFIX, Sealed};
 use crate::metadata::{Metadata, Selector};
 use crate::tree::{Branch, Comment, Entry, Value, canonical};
 
-/// Returns the text of the values that were encrypted.
+/// The text of what was encrypted.
+#[derive(Default)]
+pub struct Secrets {
+    pub values: Vec<Zeroizing<String>>,
+    pub comments: Vec<Zeroizing<String>>,
+}
+
 pub fn decrypt(
     documents: &mut [Branch],
     metadata: &Metadata,
     cipher: &Cipher,
-) -> Result<Vec<Zeroizing<String>>, Error> {
-    let mut walk =
-        Walk { metadata, cipher, hash: Sha512::new(), path: String::new(), secrets: Vec::new() };
+) -> Result<Secrets, Error> {
+    let mut walk = Walk {
+        metadata,
+        cipher,
+        hash: Sha512::new(),
+        path: String::new(),
+        secrets: Secrets::default(),
+    };
     if metadata.mac_only_encrypted {
         // Keeps the two kinds of MAC apart, so that the setting cannot be switched unnoticed.
         walk.hash.update(Sha256::digest("sops"));
@@ -46,7 +57,7 @@ struct Walk<'a> {
     hash: Sha512,
     /// The keys from the root down, each followed by `:`. Lists add nothing.
     path: String,
-    secrets: Vec<Zeroizing<String>>,
+    secrets: Secrets,
 }
 
 /// Throughout, `picked` says that the rule's selector has matched here or further up.
@@ -104,7 +115,7 @@ impl Walk<'_> {
                 *value = match self.open(text) {
                     Some(Opened::Value(secret)) => self.keep(secret),
                     // A comment in a list is stored as an item.
-                    Some(Opened::Comment(text)) => Value::Comment(Comment::above(text)),
+                    Some(Opened::Comment(text)) => Value::Comment(self.keep_comment(text)),
                     None => {
                         return Err(self.edited(
                             "does not decrypt, so it was changed, or its key renamed or moved",
@@ -128,7 +139,7 @@ impl Walk<'_> {
         let encrypted = if rule.picks_encrypted { *marked } else { !*marked && !is_marker };
         *marked |= is_marker;
         if encrypted && let Some(Opened::Comment(text)) = self.open(&comment.text) {
-            *comment = Comment::above(text);
+            *comment = self.keep_comment(text);
         }
     }
 
@@ -143,8 +154,13 @@ impl Walk<'_> {
             Scalar::Bool(value) => value.to_string(),
             _ => String::from_utf8_lossy(&text).into_owned(),
         };
-        self.secrets.push(Zeroizing::new(text));
+        self.secrets.values.push(Zeroizing::new(text));
         Value::Scalar(secret)
+    }
+
+    fn keep_comment(&mut self, text: Vec<u8>) -> Comment {
+        self.secrets.comments.push(Zeroizing::new(String::from_utf8_lossy(&text).into_owned()));
+        Comment::above(text)
     }
 
     fn edited(&self, fault: &str) -> Error {

@@ -12,7 +12,8 @@ use serde_json::value::RawValue;
 
 use super::Finding;
 
-const CIPHERTEXT: &str = "ENC[AES256_GCM,";
+/// How a value that SOPS encrypted begins.
+pub(crate) const CIPHERTEXT: &str = "ENC[AES256_GCM,";
 /// Enough to show that something is wrong, however many documents are.
 const FINDINGS_KEPT: usize = 100;
 

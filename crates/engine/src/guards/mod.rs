@@ -4,7 +4,7 @@ mod inspection;
 
 use std::fmt;
 
-pub(crate) use inspection::Inspection;
+pub(crate) use inspection::{CIPHERTEXT, Inspection};
 
 const FINDINGS_SHOWN: usize = 5;
 

@@ -202,6 +202,7 @@ impl Decryptor<'_> {
         match outrigger_sops::decrypt(bytes, format, &[local, &remote], &options) {
             Ok(clear) => {
                 clear.values.iter().for_each(|value| self.secrets.add(value.as_bytes()));
+                clear.comments.iter().for_each(|comment| self.secrets.add_comment(comment));
                 Ok(clear.bytes)
             }
             Err(outrigger_sops::Error::NoKey(missing)) => {

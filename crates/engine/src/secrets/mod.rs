@@ -3,6 +3,7 @@
 pub mod decrypt;
 mod places;
 mod redact;
+mod spellings;
 mod values;
 
 pub(crate) use places::{names_a_secret, secret_places};

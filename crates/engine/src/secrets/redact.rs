@@ -2,9 +2,11 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use memchr::memmem;
 use serde_json::Value;
+use zeroize::Zeroizing;
 
-use super::SecretValues;
+use super::{SecretValues, spellings};
 
 const REDACTED: &str = "[redacted]";
 /// A shorter value is hidden only where it is a whole field, or `1` would hide half of the output.
@@ -12,6 +14,18 @@ const SHORTEST_PART: usize = 4;
 
 /// Hides a Secret's values, and any other field that holds a secret value. What names a resource stays.
 pub(crate) fn redact(manifest: &mut Value, secrets: &SecretValues) {
+    let mut lines = Vec::new();
+    let mut note = |secret: &[u8]| {
+        // Templates indent a value of several lines anew.
+        let own = secret.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii);
+        lines.extend(own.flat_map(spellings::of));
+    };
+    secrets.for_each(&mut note);
+    secrets.for_each_comment(&mut note);
+    hide_in_manifest(manifest, &lines);
+}
+
+fn hide_in_manifest(manifest: &mut Value, secrets: &[Zeroizing<Vec<u8>>]) {
     let is_secret = manifest["kind"] == "Secret";
     let Some(fields) = manifest.as_object_mut() else {
         return hide(manifest, &|text| holds(secrets, text));
@@ -21,7 +35,7 @@ pub(crate) fn redact(manifest: &mut Value, secrets: &SecretValues) {
             ("apiVersion" | "kind", _) => {}
             ("data" | "stringData", value) if is_secret => hide(value, &|_| true),
             ("items", Value::Array(items)) => {
-                items.iter_mut().for_each(|item| redact(item, secrets))
+                items.iter_mut().for_each(|item| hide_in_manifest(item, secrets))
             }
             ("metadata", Value::Object(metadata)) => {
                 // kubectl's last-applied annotation repeats a Secret's data.
@@ -55,21 +69,12 @@ fn hide(value: &mut Value, is_secret: &dyn Fn(&str) -> bool) {
     }
 }
 
-fn holds(secrets: &SecretValues, text: &str) -> bool {
+fn holds(secrets: &[Zeroizing<Vec<u8>>], text: &str) -> bool {
     let decoded = STANDARD.decode(text).unwrap_or_default();
-    let mut found = false;
-    secrets.for_each(|value| {
-        // Templates indent a value of several lines anew.
-        for line in value
-            .split(|&byte| byte == b'\n')
-            .map(<[u8]>::trim_ascii)
-            .filter(|line| !line.is_empty())
-        {
-            found |= [text.as_bytes(), &decoded].iter().any(|text| {
-                text.trim_ascii().eq_ignore_ascii_case(line)
-                    || (line.len() >= SHORTEST_PART && memchr::memmem::find(text, line).is_some())
-            });
-        }
-    });
-    found
+    secrets.iter().any(|secret| {
+        [text.as_bytes(), &decoded].iter().any(|text| {
+            text.trim_ascii().eq_ignore_ascii_case(secret)
+                || (secret.len() >= SHORTEST_PART && memmem::find(text, secret).is_some())
+        })
+    })
 }

@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 use std::sync::{LazyLock, Mutex};
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD_NO_PAD;
 use regex::Regex;
+use serde_json::Value;
 use zeroize::Zeroizing;
 
+use super::spellings;
 use crate::sync::Locked;
 
 const REDACTED: &str = "[redacted]";
@@ -22,35 +22,71 @@ static BYTE_LIST: LazyLock<Regex> = LazyLock::new(|| {
 
 /// Every value that was decrypted or read from a store for one request.
 #[derive(Default)]
-pub struct SecretValues(Mutex<Vec<Zeroizing<Vec<u8>>>>);
+pub struct SecretValues {
+    values: Mutex<Vec<Zeroizing<Vec<u8>>>>,
+    /// Encrypted comments may hold an old password. Most are prose, so only a whole one is hidden.
+    comments: Mutex<Vec<Zeroizing<String>>>,
+}
 
 impl SecretValues {
     /// Notes a value.
     pub fn add(&self, value: impl AsRef<[u8]>) {
         let value = value.as_ref();
         if !value.is_empty() {
-            self.0.locked().push(Zeroizing::new(value.to_vec()));
+            self.values.locked().push(Zeroizing::new(value.to_vec()));
         }
     }
 
-    /// Whether no value has been noted.
+    /// Notes the strings and numbers of a secret that a tool will take apart.
+    pub(crate) fn add_parts(&self, secret: &Value) {
+        match secret {
+            Value::String(text) => self.add(text),
+            Value::Number(number) => self.add(number.to_string()),
+            Value::Array(items) => items.iter().for_each(|item| self.add_parts(item)),
+            Value::Object(fields) => fields.values().for_each(|field| self.add_parts(field)),
+            Value::Null | Value::Bool(_) => {}
+        }
+    }
+
+    /// Notes the values of `NAME=value` lines, which kustomize cuts at their first `=`.
+    pub(crate) fn add_variables(&self, lines: &[u8]) {
+        let lines = str::from_utf8(lines).unwrap_or_default().lines();
+        let settings = lines.filter(|line| !line.trim_start().starts_with('#'));
+        settings.filter_map(|line| line.split_once('=')).for_each(|(_, value)| self.add(value));
+    }
+
+    pub(crate) fn add_comment(&self, comment: &str) {
+        let comment = comment.trim();
+        if comment.len() >= FRAGMENT && comment.contains(char::is_alphanumeric) {
+            self.comments.locked().push(Zeroizing::new(comment.to_owned()));
+        }
+    }
+
+    /// Whether nothing has been noted.
     pub fn is_empty(&self) -> bool {
-        self.0.locked().is_empty()
+        self.values.locked().is_empty() && self.comments.locked().is_empty()
     }
 
     /// Shows each value to `visit`, which must not use this record itself.
     pub fn for_each(&self, mut visit: impl FnMut(&[u8])) {
-        self.0.locked().iter().for_each(|value| visit(value));
+        self.values.locked().iter().for_each(|value| visit(value));
     }
 
-    /// `text` without any value: whole or cut short, plain, escaped, or encoded in base64 once more or once less.
+    pub(super) fn for_each_comment(&self, mut visit: impl FnMut(&[u8])) {
+        self.comments.locked().iter().for_each(|comment| visit(comment.as_bytes()));
+    }
+
+    /// `text` without any value: whole or cut short, in any of its spellings.
     pub fn scrub(&self, text: &str) -> String {
         if self.is_empty() {
             return text.to_owned();
         }
         let text = BYTE_LIST.replace_all(text, REDACTED);
         let mut marks = Marks::over(text.as_bytes());
-        self.for_each(|value| spellings(value).iter().for_each(|spelling| marks.mark(spelling)));
+        self.for_each(|value| {
+            spellings::of(value).iter().for_each(|spelling| marks.mark(spelling))
+        });
+        self.for_each_comment(|comment| marks.mark_word(comment));
         let mut scrubbed = String::new();
         let mut hiding = false;
         for (at, c) in text.char_indices() {
@@ -64,35 +100,6 @@ impl SecretValues {
         }
         scrubbed
     }
-}
-
-fn spellings(value: &[u8]) -> Vec<Zeroizing<Vec<u8>>> {
-    let mut spellings = vec![
-        value.to_vec(),
-        value.trim_ascii().to_vec(),
-        STANDARD_NO_PAD.encode(value).into_bytes(),
-    ];
-    // Inside a longer encoded text the value may start at any of three alignments.
-    let shifted = (1..3)
-        .filter_map(|skipped| value.get(skipped..))
-        .map(|rest| STANDARD_NO_PAD.encode(rest).into_bytes());
-    spellings.extend(shifted.filter(|encoded| encoded.len() >= FRAGMENT));
-    if let Ok(text) = std::str::from_utf8(value) {
-        let quoted = outrigger_yaml::kube::to_json(&text.into());
-        spellings.extend([
-            quoted.trim_matches('"').into(),
-            text.escape_debug().to_string().into(),
-            text.replace('\'', "''").into(),
-        ]);
-        spellings.extend(
-            STANDARD_NO_PAD
-                .decode(text.trim_end_matches('='))
-                .ok()
-                .filter(|decoded| str::from_utf8(decoded).is_ok()),
-        );
-    }
-    spellings.dedup();
-    spellings.into_iter().filter(|spelling| !spelling.is_empty()).map(Zeroizing::new).collect()
 }
 
 struct Marks<'a> {
@@ -120,13 +127,17 @@ impl<'a> Marks<'a> {
         }
         // A short value is hidden only as a word of its own, or `1` would eat every number.
         if value.len() < FRAGMENT {
-            let in_word = |at: Option<usize>| {
-                at.and_then(|at| self.text.get(at)).is_some_and(u8::is_ascii_alphanumeric)
-            };
-            for at in memchr::memmem::find_iter(self.text, value) {
-                if !in_word(at.checked_sub(1)) && !in_word(Some(at + value.len())) {
-                    self.hidden[at..at + value.len()].fill(true);
-                }
+            self.mark_word(value);
+        }
+    }
+
+    fn mark_word(&mut self, word: &[u8]) {
+        let in_word = |at: Option<usize>| {
+            at.and_then(|at| self.text.get(at)).is_some_and(u8::is_ascii_alphanumeric)
+        };
+        for at in memchr::memmem::find_iter(self.text, word) {
+            if !in_word(at.checked_sub(1)) && !in_word(Some(at + word.len())) {
+                self.hidden[at..at + word.len()].fill(true);
             }
         }
     }
@@ -152,6 +163,9 @@ mod tests {
         assert_eq!(scrubbed("hunter2", "data: aHVudGVyMg=="), "data: [redacted]==");
         assert_eq!(scrubbed("aHVudGVyMg==", "bad value hunter2"), "bad value [redacted]");
         assert_eq!(scrubbed("hunter2", "invalid bytes [104 117 110]"), "invalid bytes [redacted]");
+        assert_eq!(scrubbed("*Xy7k2", "unknown anchor 'Xy7k2'"), "unknown anchor '[redacted]'");
+        assert_eq!(scrubbed("4821930", "4.82193e+06, 4,821,930"), "[redacted], [redacted]");
+        assert_eq!(scrubbed("482193", "got 482,193"), "got [redacted]");
     }
 
     #[test]

@@ -161,17 +161,15 @@ impl Reader<'_> {
             return Err(Error::Jsonnet(shown));
         }
         let origin = shown.to_string();
-        let text = self
-            .context
-            .decryptor()
-            .decrypt_if_encrypted(&origin, &text)?
-            .map_or(text, |clear| clear.to_vec());
+        let decrypted = self.context.decryptor().decrypt_if_encrypted(&origin, &text)?;
+        let is_clear = decrypted.is_none();
+        let text = decrypted.map_or(text, |clear| clear.to_vec());
         self.bytes += text.len() as u64;
         let limit = self.context.limits().max_output_bytes;
         if self.bytes > limit {
             return Err(Error::TooLarge(limit));
         }
-        self.stream.pieces.push(Piece { origin, text });
+        self.stream.pieces.push(Piece { origin, text, is_clear });
         Ok(())
     }
 }

@@ -187,6 +187,13 @@ impl<'a> Repository<'a> {
         self.looks.locked().iter().map(|look| Some((look.clone(), self.see(look)?))).collect()
     }
 
+    /// The contents of the files that steps have read so far.
+    pub fn files_read(&self) -> Vec<Vec<u8>> {
+        let looks = self.looks.locked().clone();
+        let read = looks.iter().filter(|look| matches!(look, Look::Contents(_)));
+        read.filter_map(|look| self.read(look.path()).ok()).collect()
+    }
+
     /// How many files steps have read.
     pub fn files_used(&self) -> usize {
         self.looks.locked().iter().filter(|look| matches!(look, Look::Contents(_))).count()

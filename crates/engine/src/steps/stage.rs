@@ -12,7 +12,7 @@ use serde_json::{Map, Value};
 use sha2::{Digest as _, Sha256};
 use zeroize::Zeroizing;
 
-use super::{Context, FileError, Kind, Repository, envsubst, gojson};
+use super::{Context, FileError, Kind, Repository, gojson};
 use crate::secrets::decrypt;
 use crate::snapshot::{Digest, RepoPath, shorten};
 use crate::workspace::WorkspaceError;
@@ -141,14 +141,15 @@ impl<'a> Stage<'a> {
         let Some(clear) = context.decryptor().decrypt_if_encrypted(&name, &bytes)? else {
             return Ok(bytes);
         };
+        // That one value is no longer in one piece once the tool has read it.
         match used_as {
             ".yaml" if is_one_value => {
                 // The tool says so if it is not YAML.
                 for document in gojson::resources(&clear, self.yaml_limits()).unwrap_or_default() {
-                    envsubst::protect(&document, context.secrets());
+                    context.secrets().add_parts(&document);
                 }
             }
-            ".env" if is_one_value => envsubst::protect_variables(&clear, context.secrets()),
+            ".env" if is_one_value => context.secrets().add_variables(&clear),
             _ => {}
         }
         Ok(clear)

@@ -18,6 +18,8 @@ pub(crate) struct Piece {
     /// A path, or a phrase such as "kustomize's output".
     pub origin: String,
     pub text: Vec<u8>,
+    /// Whether it is known to hold nothing that was decrypted.
+    pub is_clear: bool,
 }
 
 /// Text that cannot become manifests. It says where, and never quotes.
@@ -47,7 +49,7 @@ pub(crate) fn weight(manifest: &Manifest) -> u64 {
 
 impl Stream {
     pub fn of(origin: impl Into<String>, text: impl Into<Vec<u8>>) -> Self {
-        Self { pieces: vec![Piece { origin: origin.into(), text: text.into() }] }
+        Self { pieces: vec![Piece { origin: origin.into(), text: text.into(), is_clear: false }] }
     }
 
     /// Documents that a step has worked on, as YAML.

@@ -157,3 +157,33 @@ fn a_value_cut_out_of_a_decrypted_one_is_never_touched() {
     }
     assert_eq!(named(&manifests, "d")["data"]["password"], "four=$$four");
 }
+
+#[test]
+fn clear_text_that_equals_a_decrypted_value_is_substituted_or_refused() {
+    let host = "db.${ARGOCD_ENV_A}.svc";
+    let project = with_data(&format!("  host: {host}"));
+    project.encrypt_data("app/b.yaml", &secret("b", host));
+    let only_the_clear_one_changes = |steps| {
+        let manifests = project.render(steps).arg("--env=A=prod").manifests();
+        assert_eq!(named(&manifests, "a")["data"]["host"], "db.prod.svc", "{steps}");
+        assert_eq!(named(&manifests, "b")["stringData"]["password"], host, "{steps}");
+    };
+    only_the_clear_one_changes(FLUX);
+    project.write("app/kustomization.yaml", "resources: [a.yaml, b.yaml]");
+    only_the_clear_one_changes("kustomize, envsubst");
+
+    project.encrypt("app/c.env", &format!("host={host}\n")).write(
+        "app/kustomization.yaml",
+        "{resources: [a.yaml], configMapGenerator: [{name: c, envs: [c.env]}]}",
+    );
+    let message = project.render("kustomize, envsubst").arg("--env=A=prod").refusal();
+    assert_says(&message, "cannot be told from the same text in clear");
+}
+
+#[test]
+fn json_that_is_not_yaml_is_substituted() {
+    let manifest = r#"{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a"},
+        "data": {"a": "\ud83d\ude00 ${ARGOCD_APP_NAME}"}}"#;
+    let manifests = Project::new(&[("app/a.json", manifest)]).render(FLUX).manifests();
+    assert_eq!(manifests[0]["data"]["a"], "\u{1f600} app");
+}

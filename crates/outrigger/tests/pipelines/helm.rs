@@ -147,6 +147,21 @@ fn encrypted_templates_and_the_files_that_templates_name_are_decrypted() {
 }
 
 #[test]
+fn a_file_that_a_template_reads_by_a_computed_name_is_decrypted() {
+    let project = chart(Release::Current, "");
+    project.encrypt("app/secrets-app.yaml", "password: apple\n");
+    let password = r#"(.Files.Get (printf "secrets-%s.yaml" .Release.Name) | fromYaml).password"#;
+    for (action, expected) in [
+        (password.to_owned(), "apple"),
+        (format!("print \"x\" {password} | b64enc"), "eGFwcGxl"),
+        (r#"range $_, $bytes := .Files.Glob "*-app.yaml" }}{{ toString $bytes | trim | quote }}{{ end"#.to_owned(), "password: apple"),
+    ] {
+        project.write("app/templates/a.yaml", config_map("a").replace("value", &format!("{{{{ {action} }}}}")));
+        assert_eq!(named(&project.render("helm").manifests(), "a")["data"]["key"], expected);
+    }
+}
+
+#[test]
 fn a_file_for_another_environment_needs_no_key() {
     let project = chart(Release::Current, "");
     project.encrypt("app/values-prod.yaml", "password: apple");

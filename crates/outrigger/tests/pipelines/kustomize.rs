@@ -225,6 +225,28 @@ fn after_helm_a_mistyped_resource_is_an_error() {
 }
 
 #[test]
+fn after_helm_an_old_copy_of_its_output_is_an_error() {
+    let project = Project::new(&[
+        ("app/kustomization.yaml", "resources: [./all.yaml]"),
+        ("app/all.yaml", "# Written by helm.\n"),
+    ]);
+    write_chart(&project, "app", "web", "");
+    assert_eq!(project.render("helm, kustomize").manifests().len(), 1);
+    project.write("app/all.yaml", config_map("removed-long-ago"));
+    assert_says(&project.render("helm, kustomize").refusal(), "app/all.yaml holds manifests");
+}
+
+#[test]
+fn a_patch_s_name_may_look_like_yaml() {
+    let project = Project::new(&[
+        ("app/kustomization.yaml", "{resources: [a.yaml], patchesStrategicMerge: ['p{1}.yaml']}"),
+        ("app/a.yaml", &config_map("a")),
+        ("app/p{1}.yaml", &config_map("a").replace("value", "patched")),
+    ]);
+    assert_eq!(project.render("kustomize").manifests()[0]["data"]["key"], "patched");
+}
+
+#[test]
 fn patched_plugin_configurations_keep_their_order_and_reach_the_whole_repository() {
     let prefix = |name| {
         format!(

@@ -162,6 +162,26 @@ fn a_schema_cannot_refer_to_the_sidecar_s_files() {
 }
 
 #[test]
+fn a_schema_may_name_itself() {
+    let own = "values.schema.json";
+    let referring = |id: &str| {
+        let from = json!({"$ref": format!("{own}#/definitions/a")});
+        json!({"$id": id, "definitions": {"a": {}}, "properties": {"from": from}}).to_string()
+    };
+    for release in [Release::Current, Release::Older] {
+        let project = Project::with_helm(release, &[]);
+        write_chart(&project, "app", "web", "");
+        for schema in [referring(own), json!({"$id": format!("file://{own}")}).to_string()] {
+            project.write("app/values.schema.json", schema).render("helm").manifests();
+        }
+        for base in ["/etc/", "file:///etc/"] {
+            project.write("app/values.schema.json", referring(base));
+            assert_says(&project.render("helm").refusal(), "refers to a file");
+        }
+    }
+}
+
+#[test]
 fn no_parameter_becomes_a_flag_or_a_template() {
     let project = Project::new(&[]);
     write_chart(&project, "app", "web", "");
@@ -279,4 +299,39 @@ fn helm_s_errors_hold_no_secret() {
             .write("app/values.schema.json", r#"{"properties": {"password": {"pattern": "^a$"}}}"#);
         assert_clean(&project.render("helm").refusal());
     }
+}
+
+#[test]
+fn numbers_and_comments_stay_out_of_errors() {
+    let project = Project::new(&[("app/Chart.yaml", &chart_yaml("web", ""))]);
+    project
+        .encrypt("app/values.yaml", "pin: 4821930\n")
+        .write("app/templates/a.yaml", "{{ fail (print .Values) }}");
+    assert_says(&project.render("helm").refusal(), "pin:[redacted]");
+    project.write("app/values.schema.json", r#"{"properties": {"pin": {"maximum": 1}}}"#);
+    assert_says(&project.render("helm").refusal(), "got [redacted]");
+
+    let project = Project::new(&[]);
+    project.encrypt_data("app/a.yaml", &(secret("a", "new") + "  # it was hunter2\n  b: c\n"));
+    let message =
+        project.render("directory, exec: {command: [sh, -c, 'cat >&2; exit 3']}").refusal();
+    assert_says(&message, "# [redacted]");
+}
+
+#[test]
+fn redact_knows_a_value_that_was_escaped_or_cut_out() {
+    let kustomization = "{resources: [map.enc], configMapGenerator: [{name: b, envs: [variables.enc]}, \
+                         {name: c, files: [quoted.yaml]}, {name: d, files: [escaped.json]}]}";
+    let project = Project::new(&[("app/kustomization.yaml", kustomization)]);
+    write_chart(&project, "app", "web", "");
+    project
+        .encrypt("app/values.yaml", "password: hunter1&more")
+        .encrypt("app/map.enc", &config_map("a").replace("value", "hunter2-more"))
+        .encrypt("app/variables.enc", "PASSWORD=hunter3-more\n")
+        .encrypt("app/quoted.yaml", "password: \"#hunter4's\"")
+        .encrypt("app/escaped.json", r#"{"password": "hunter5\"<\\"}"#);
+    let shown = |flags: &[&str]| {
+        stdout_of(project.render("helm, kustomize").args(flags)).matches("hunter").count()
+    };
+    assert_eq!((shown(&[]), shown(&["--redact"])), (5, 0));
 }

@@ -76,6 +76,9 @@ fn path_validation_cannot_be_replaced_or_walked_around() {
     bench.generate(DB).env("AVP_PATH_VALIDATION", "(").fails_saying(&["not a regular expression"]);
     assert_eq!(bench.front.requests().len(), 0);
     assert_eq!(validated("<path:secret/data/team-a/db#v>").value(), "of team-a");
+    let in_go_s_dialect = r"^secret\/\Qdata\E\/[\w-.]+/(db|{x})$";
+    let run = bench.generate("<path:secret/data/team-a/db#v>");
+    assert_eq!(run.env("AVP_PATH_VALIDATION", in_go_s_dialect).value(), "of team-a");
 }
 
 #[test]

@@ -3,45 +3,25 @@
 //! kustomize and helm quote, escape, indent and fold what passes through them. So a value and the
 //! text are compared by their skeletons: the characters that none of that changes.
 
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+use outrigger_config::steps::Dialect;
 use outrigger_yaml::syntax::Node;
-use serde_json::Value;
 use zeroize::Zeroizing;
 
-use super::text::Place;
+use super::text::{Place, Substitution};
 use super::{Error, gnu};
-use crate::secrets::SecretValues;
 
 /// A skeleton shorter than this that ends in its only `$` would match the start of any reference.
 const DISTINCTIVE: usize = 4;
-
-/// Notes the strings of a document that sops encrypted as one binary value. That value is no longer
-/// in one piece once a tool has read it as YAML.
-pub fn protect(document: &Value, secrets: &SecretValues) {
-    match document {
-        Value::String(text) if text.contains('$') => secrets.add(text),
-        Value::Array(items) => items.iter().for_each(|item| protect(item, secrets)),
-        Value::Object(fields) => fields.values().for_each(|field| protect(field, secrets)),
-        _ => {}
-    }
-}
-
-/// The same for `NAME=value` lines, which kustomize cuts at their first `=`.
-pub fn protect_variables(lines: &[u8], secrets: &SecretValues) {
-    let lines = str::from_utf8(lines).unwrap_or_default().lines();
-    let settings = lines.filter(|line| !line.trim_start().starts_with('#'));
-    let values = settings.filter_map(|line| Some(line.split_once('=')?.1));
-    values.filter(|value| value.contains('$')).for_each(|value| secrets.add(value));
-}
 
 /// The offset in `text` of every `$` that is part of a decrypted value.
 pub fn dollars(
     text: &str,
     places: &[Place],
-    secrets: &SecretValues,
-    variable: &dyn Fn(&str) -> Option<String>,
+    Substitution { dialect, secrets, variable, sources, .. }: &Substitution,
 ) -> Result<BTreeSet<usize>, Error> {
     let mut values = Vec::new();
     secrets.for_each(|value| {
@@ -53,6 +33,13 @@ pub fn dollars(
     }
     let skeletons: Vec<_> =
         places.iter().map(|place| Skeleton::of(text, place.scalar.span.range())).collect();
+    let sources = LazyCell::new(|| {
+        let skeleton = |file: Vec<u8>| {
+            let text = String::from_utf8_lossy(&file);
+            Skeleton::of(&text, 0..text.len()).bytes
+        };
+        sources().into_iter().filter(|file| file.contains(&b'$')).map(skeleton).collect::<Vec<_>>()
+    });
     let mut dollars = BTreeSet::new();
     for value in &values {
         let pattern = Skeleton::of(value, 0..value.len());
@@ -65,20 +52,32 @@ pub fn dollars(
             .filter(|(_, offsets)| !offsets.is_empty())
             .collect();
 
-        // A value that is just a working reference looks the same as that reference in a clear
-        // file. Its place must tell them apart.
+        if found.is_empty() {
+            continue;
+        }
+        // A value looks the same as that text in a clear file, and one that is just a working
+        // reference looks the same as one from anywhere. Its place must tell them apart.
+        let is_also_clear = could_change(value, *dialect)
+            && sources.iter().any(|file| memchr::memmem::find(file, &pattern.bytes).is_some());
         let reference = gnu::reference(value).filter(|&(_, length)| length == value.len());
-        if reference.is_some_and(|(name, _)| variable(name).is_some()) && !found.is_empty() {
+        if is_also_clear || reference.is_some_and(|(name, _)| variable(name).is_some()) {
             found.retain(|(place, _)| is_whole(place));
             if found.iter().any(|(place, _)| is_secret_data(place)) {
                 found.retain(|(place, _)| is_secret_data(place));
-            } else if found.len() != 1 {
+            } else if is_also_clear || found.len() != 1 {
                 return Err(Error::Ambiguous);
             }
         }
         dollars.extend(found.into_iter().flat_map(|(_, offsets)| offsets));
     }
     Ok(dollars)
+}
+
+fn could_change(value: &str, dialect: Dialect) -> bool {
+    value.match_indices('$').any(|(at, _)| match dialect {
+        Dialect::Flux => value[at + 1..].starts_with(['$', '{']),
+        Dialect::Gnu => gnu::reference(&value[at..]).is_some(),
+    })
 }
 
 fn is_secret_data(place: &Place) -> bool {

@@ -7,9 +7,9 @@ mod shape;
 mod text;
 
 use outrigger_config::steps::EnvsubstOptions;
+use outrigger_yaml::kube::{Manifest, to_json};
 
 use super::{Context, Piece, Stream, StreamError, tool};
-pub(super) use decrypted::{protect, protect_variables};
 use text::Substitution;
 
 /// Why the step failed. No variant holds a variable's value.
@@ -38,8 +38,8 @@ pub enum Error {
     )]
     Shape(String),
     #[error(
-        "a decrypted value is nothing but a variable reference, and cannot be told from that reference in clear text.\n\
-         hint: decrypted values are never substituted; move the reference to a clear file."
+        "a decrypted value with a `$` cannot be told from the same text in clear.\n\
+         hint: decrypted values are never substituted; move the reference to a clear file, or change the value."
     )]
     Ambiguous,
     #[error(
@@ -63,6 +63,7 @@ pub(super) fn run(
         dialect: options.dialect,
         variable: &variable,
         secrets: context.secrets(),
+        sources: &|| context.repository().files_read(),
         limits: &context.limits().yaml,
         max_bytes: usize::try_from(context.limits().max_output_bytes).unwrap_or(usize::MAX),
     };
@@ -73,15 +74,17 @@ pub(super) fn run(
         let unparsable = |source| StreamError::Unparsable { origin: piece.origin.clone(), source };
         let mut text = outrigger_yaml::decode(&piece.text).map_err(unparsable)?;
         let mut documents = substitution.parse(&text);
-        // Several JSON values in a row are a stream to Argo CD, but not to YAML.
+        // Several JSON values in a row, and JSON's surrogate pairs, are read by Argo CD but are not YAML.
         if documents.is_err()
             && let Ok(manifests) = piece.split(context)
         {
-            text = manifests.iter().map(|manifest| format!("---\n{}\n", manifest.json)).collect();
+            let document =
+                |manifest: &Manifest| Ok(format!("---\n{}\n", to_json(&manifest.value()?)));
+            text = manifests.iter().map(document).collect::<Result<_, _>>().map_err(unparsable)?;
             documents = substitution.parse(&text);
         }
-        let text = substitution.apply(&text, &documents.map_err(unparsable)?)?.into_bytes();
-        Ok(Piece { origin: piece.origin, text })
+        let text = substitution.apply(&text, &documents.map_err(unparsable)?, piece.is_clear)?;
+        Ok(Piece { text: text.into_bytes(), ..piece })
     };
     Ok(Stream { pieces: input.pieces.into_iter().map(substitute).collect::<Result<_, Error>>()? })
 }

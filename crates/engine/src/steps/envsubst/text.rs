@@ -21,6 +21,8 @@ pub struct Substitution<'a> {
     pub dialect: Dialect,
     pub variable: &'a dyn Fn(&str) -> Option<String>,
     pub secrets: &'a SecretValues,
+    /// The files that the manifests were made from, as they are in the repository.
+    pub sources: &'a dyn Fn() -> Vec<Vec<u8>>,
     pub limits: &'a Limits,
     pub max_bytes: usize,
 }
@@ -44,13 +46,14 @@ impl Substitution<'_> {
             .or_else(|_| syntax::parse(&without_braces(text), self.limits))
     }
 
-    /// `documents` are what [`parse`](Self::parse) made of `text`.
-    pub fn apply(&self, text: &str, documents: &[Node]) -> Result<String, Error> {
+    /// `documents` are what [`parse`](Self::parse) made of `text`. One that `is_clear` holds nothing decrypted.
+    pub fn apply(&self, text: &str, documents: &[Node], is_clear: bool) -> Result<String, Error> {
         let mut places = Vec::new();
         for document in documents.iter().filter(|document| !self.opts_out(document)) {
             collect(document, document, &mut places);
         }
-        let protected = decrypted::dollars(text, &places, self.secrets, self.variable)?;
+        let protected =
+            if is_clear { BTreeSet::new() } else { decrypted::dollars(text, &places, self)? };
         let edits = self.edits(text, &places, &protected)?;
         self.check_shape(text, &edits)?;
         Ok(edited(text, &edits, |_| true))

@@ -3,22 +3,31 @@
 use std::fs;
 use std::path::Path;
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use memchr::memmem;
+use outrigger_sops::{Format, is_encrypted};
 
 use super::{Error, schema};
+use crate::guards::CIPHERTEXT;
 use crate::snapshot::RepoPath;
 use crate::steps::stage::{Content, Stage, StageError, below};
 
 /// Copies the chart in `source` to `staged`, with the SOPS files that helm will use in clear: default
 /// values, templates, and what a template names. The others may be for another environment.
-pub fn copy(stage: &mut Stage, source: &RepoPath, staged: &RepoPath) -> Result<(), Error> {
+/// Returns those of them that a template could still read, by a name that it computes.
+pub fn copy(
+    stage: &mut Stage,
+    source: &RepoPath,
+    staged: &RepoPath,
+) -> Result<Vec<RepoPath>, Error> {
     stage.repository.resolve(source)?;
     if !stage.repository.has_entry(source, "Chart.yaml") {
         return Err(Error::NoChart(stage.shown(source)));
     }
     let mut ways = stage.files_below(source)?;
     ways.sort_by_key(|way| !is_template(way));
-    let mut file_readers = Vec::new();
+    let (mut file_readers, mut closed) = (Vec::new(), Vec::new());
     for way in ways {
         let path = below(source, &way);
         let content = if in_own_chart(&way) == Path::new("values.yaml") {
@@ -37,12 +46,35 @@ pub fn copy(stage: &mut Stage, source: &RepoPath, staged: &RepoPath) -> Result<(
             } else if is_named_in(&file_readers, in_own_chart(&way)) {
                 opened(stage, &path, &raw).unwrap_or(raw)
             } else {
+                if !file_readers.is_empty() && is_encrypted(&raw, Format::of_path(path.as_path())) {
+                    closed.push(path);
+                }
                 raw
             }
         };
         stage.fill(&below(staged, &way), &content)?;
     }
-    Ok(())
+    Ok(closed)
+}
+
+/// Decrypts the files that [`copy`] left `closed`, if helm's `output` shows that it read one.
+/// True if the chart has changed.
+pub fn open_if_read(stage: &mut Stage, closed: &[RepoPath], output: &[u8]) -> Result<bool, Error> {
+    // Twelve bytes of the mark fill whole groups of base64, at one of three alignments.
+    let encoded = (0..3).map(|skipped| STANDARD.encode(&CIPHERTEXT[skipped..][..12]));
+    let mut marks = encoded.chain([CIPHERTEXT.to_owned()]);
+    if closed.is_empty() || !marks.any(|mark| memmem::find(output, mark.as_bytes()).is_some()) {
+        return Ok(false);
+    }
+    let mut has_changed = false;
+    for path in closed {
+        let raw = stage.read_raw(path)?;
+        if let Some(clear) = opened(stage, path, &raw) {
+            stage.fill(path, &clear)?;
+            has_changed = true;
+        }
+    }
+    Ok(has_changed)
 }
 
 /// `way` without the `charts/NAME/` of each subchart that it leads through.

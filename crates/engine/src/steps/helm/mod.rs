@@ -80,7 +80,7 @@ impl From<FileError> for Error {
 pub(super) fn run(context: &Context, options: &HelmOptions) -> Result<Stream, Error> {
     let app = context.app();
     let mut stage = Stage::new(context, context.repository(), "repo")?;
-    chart::copy(&mut stage, app, app)?;
+    let closed = chart::copy(&mut stage, app, app)?;
     let args = arguments::of_template(context, &mut stage, options)?;
     let folder = stage.on_disk(app);
     let template = || -> Result<Vec<u8>, Error> {
@@ -90,14 +90,17 @@ pub(super) fn run(context: &Context, options: &HelmOptions) -> Result<Stream, Er
         Ok(context.run(tool::program(context, "helm", args.clone(), &folder)?)?)
     };
     // As in Argo CD, dependencies are built only once helm misses them, so vendored ones need no network.
-    let output = match template() {
+    let mut output = match template() {
         Err(Error::Run(failure)) if failure.stderr.contains("missing in charts") => {
             dependencies::build(context, &mut stage, app)?;
             template()
         }
         other => other,
-    };
-    Ok(Stream::of("helm's output", output?))
+    }?;
+    if chart::open_if_read(&mut stage, &closed, &output)? {
+        output = template()?;
+    }
+    Ok(Stream::of("helm's output", output))
 }
 
 /// Notes in `stage` each file of the chart in `folder`, and of the local charts that it needs.

@@ -34,9 +34,9 @@ fn search(
     budget: &mut u64,
 ) -> io::Result<Option<String>> {
     if !is_packed_chart(name) {
-        let schema = serde_json::from_slice(content);
-        let is_local = match schema {
-            Ok(schema) => refers_to_a_file(&schema, has_web_base(&schema)),
+        let content = content.strip_prefix("\u{feff}".as_bytes()).unwrap_or(content);
+        let is_local = match serde_json::from_slice(content) {
+            Ok(schema) => refers_to_a_file(&schema),
             // Go reads some JSON that we do not, such as broken UTF-8.
             Err(_) => !content.trim_ascii().is_empty(),
         };
@@ -77,26 +77,32 @@ fn has_web_base(schema: &Value) -> bool {
         && schema[id].as_str().is_some_and(|id| Url::parse(id).is_ok())
 }
 
-fn refers_to_a_file(schema: &Value, has_web_base: bool) -> bool {
-    let is_local = |key: &str, target: &str| match Url::parse(target) {
-        Ok(url) => url.scheme() == "file",
-        Err(_) => {
-            key != "$id"
-                && key != "id"
-                && !has_web_base
-                && !target.is_empty()
-                && !target.starts_with('#')
-        }
+fn refers_to_a_file(schema: &Value) -> bool {
+    let (mut references, mut bases) = (Vec::new(), Vec::new());
+    gather(schema, &mut references, &mut bases);
+    let is_file = |target: &str| Url::parse(target).map(|url| url.scheme() == "file");
+    // While nothing moves the base, the schema's own name leads to itself.
+    let base_is_fixed = bases.iter().all(|&base| base == FILE_NAME || base.starts_with('#'));
+    let is_elsewhere = |target: &str| {
+        let document = target.split('#').next().unwrap_or_default();
+        !(document.is_empty() || document == FILE_NAME && base_is_fixed || has_web_base(schema))
     };
-    match schema {
-        Value::Array(items) => items.iter().any(|item| refers_to_a_file(item, has_web_base)),
-        Value::Object(fields) => fields.iter().any(|(key, value)| match (key.as_str(), value) {
-            (
-                "$ref" | "$dynamicRef" | "$recursiveRef" | "$schema" | "$id" | "id",
-                Value::String(target),
-            ) => is_local(key, target),
-            _ => refers_to_a_file(value, has_web_base),
-        }),
-        _ => false,
+    let mut relative = references.iter().filter(|target| is_file(target).is_err()).peekable();
+    references.iter().any(|target| is_file(target) == Ok(true))
+        || relative.peek().is_some() && bases.iter().any(|base| is_file(base) == Ok(true))
+        || relative.any(|target| is_elsewhere(target))
+}
+
+/// Looks inside data such as a `default` too, since a pointer can make a schema of it.
+fn gather<'a>(value: &'a Value, references: &mut Vec<&'a str>, bases: &mut Vec<&'a str>) {
+    for item in value.as_array().into_iter().flatten() {
+        gather(item, references, bases);
+    }
+    for (key, value) in value.as_object().into_iter().flatten() {
+        match (key.as_str(), value.as_str()) {
+            ("$ref" | "$dynamicRef" | "$recursiveRef" | "$schema", Some(to)) => references.push(to),
+            ("$id" | "id", Some(base)) => bases.push(base),
+            _ => gather(value, references, bases),
+        }
     }
 }

@@ -73,6 +73,11 @@ pub enum Error {
     )]
     NotTheInput(RepoPath),
     #[error(
+        "{0} holds manifests, but that name stands for the output of the step before kustomize.\n\
+         hint: delete it if it is an old copy of that output, or else rename it."
+    )]
+    StaleInput(RepoPath),
+    #[error(
         "the remote base {0} does not use http, https or ssh.\nhint: name a folder of this repository by a relative path."
     )]
     Transport(String),

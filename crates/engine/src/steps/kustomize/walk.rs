@@ -152,7 +152,7 @@ impl<'w, 'a> Walk<'w, 'a> {
                         // kustomize refuses these itself.
                         Target::File | Target::Download => self.file(folder, entry, ".yaml")?,
                     },
-                    Entry::Patch if is_inline(entry) => {}
+                    Entry::Patch if self.is_inline_patch(folder, entry) => {}
                     Entry::File | Entry::Patch => self.file(folder, entry, ".yaml")?,
                     Entry::Variables => self.file(folder, entry, ".env")?,
                     Entry::KeyedFile => {
@@ -166,8 +166,20 @@ impl<'w, 'a> Walk<'w, 'a> {
         Ok(())
     }
 
+    /// kustomize takes an entry that does not parse as a patch for a path or an address.
+    fn is_inline_patch(&self, folder: &RepoPath, entry: &str) -> bool {
+        let exists = |path: RepoPath| self.stage.repository.resolve(&path).is_ok();
+        is_inline(entry)
+            && !address::is_download(entry)
+            && !self.stage.named(folder, entry).is_ok_and(exists)
+    }
+
     fn resource(&mut self, folder: &RepoPath, entry: &mut String) -> Result<(), Error> {
         match self.target(folder, entry) {
+            Ok(Target::File) if self.input.is_some() && self.trail.len() == 1 => {
+                self.refuse_stale_input(folder, entry)?;
+                self.file(folder, entry, ".yaml")
+            }
             Ok(Target::File | Target::Download) => self.file(folder, entry, ".yaml"),
             Ok(Target::Folder(base)) => self.base(&base),
             Ok(Target::Remote(address)) => self.remote_or_download(folder, entry, &address),
@@ -184,12 +196,24 @@ impl<'w, 'a> Walk<'w, 'a> {
     /// typing mistake, which would prune what the real file holds. A survey allows it, as a command may.
     fn place_input(&mut self, folder: &RepoPath, entry: &mut String) -> Result<(), Error> {
         let path = self.stage.named(folder, entry)?;
-        let is_usual = path.as_path().file_stem().is_some_and(|stem| stem == "all");
-        if !is_usual && self.stage.context().is_some() {
+        if !is_named_as_input(&path) && self.stage.context().is_some() {
             return Err(Error::NotTheInput(self.stage.shown(&path)));
         }
         let input = self.input.take().unwrap_or_default();
         self.place(folder, entry, &path, &input)
+    }
+
+    /// The recipe would overwrite a committed `all.yaml`, and we would deploy it beside the new output.
+    fn refuse_stale_input(&mut self, folder: &RepoPath, entry: &str) -> Result<(), Error> {
+        let path = self.stage.named(folder, entry)?;
+        if !is_named_as_input(&path) || self.stage.context().is_none() {
+            return Ok(());
+        }
+        let documents = gojson::resources(&self.stage.read_raw(&path)?, self.stage.yaml_limits());
+        match documents.is_ok_and(|documents| documents.is_empty()) {
+            true => Ok(()),
+            false => Err(Error::StaleInput(self.stage.shown(&path))),
+        }
     }
 
     /// A folder that is reached through a link is named afresh, since the copy has no links.
@@ -281,6 +305,10 @@ impl<'w, 'a> Walk<'w, 'a> {
     pub fn not_repeatable(&self) {
         self.stage.context().inspect(|context| context.not_repeatable());
     }
+}
+
+fn is_named_as_input(path: &RepoPath) -> bool {
+    path.as_path().file_stem().is_some_and(|stem| stem == "all")
 }
 
 /// A folder beside the kustomization for what `entry` names. It depends on nothing else, so a

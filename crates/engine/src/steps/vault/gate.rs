@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use outrigger_placeholders::Unavailable;
+use outrigger_sops::Pattern;
 use outrigger_stores::Backend;
-use regex::Regex;
 
 use super::Error;
 use super::policy::{Policy, SECRET_PATHS};
@@ -14,7 +14,7 @@ use crate::RepoPath;
 pub struct Gate<'a> {
     policy: &'a Policy<'a>,
     backend: Backend,
-    patterns: Vec<Regex>,
+    patterns: Vec<Pattern>,
     /// The application's folder, from which the `sops` backend's paths start.
     folder: &'a RepoPath,
 }
@@ -26,7 +26,8 @@ impl<'a> Gate<'a> {
         folder: &'a RepoPath,
     ) -> Result<Self, Error> {
         let compile = |pattern: &String| {
-            Regex::new(pattern).map_err(|_| Error::PathValidation(pattern.clone()))
+            let compiled = Some(Pattern::new(pattern)).filter(Pattern::is_valid);
+            compiled.ok_or_else(|| Error::PathValidation(pattern.clone()))
         };
         let patterns = settings.path_patterns.iter().map(compile).collect::<Result<_, _>>()?;
         Ok(Self { policy, backend: settings.backend, patterns, folder })
@@ -47,8 +48,9 @@ impl<'a> Gate<'a> {
         };
         // A file's path may climb, but not out of what the pattern allowed.
         let climbs = segments(path).any(|segment| segment == "..");
-        let matches = |pattern: &Regex| {
-            pattern.is_match(path) && (!climbs || pattern.is_match(&without_detours(path)))
+        let matches = |pattern: &Pattern| {
+            pattern.matches(path.as_bytes())
+                && (!climbs || pattern.matches(without_detours(path).as_bytes()))
         };
         if !self.patterns.iter().all(matches) {
             return refuse(

@@ -43,10 +43,10 @@ impl Job<'_> {
         for stored in answers.values().flatten().flat_map(|secret| secret.values()) {
             match stored {
                 Stored::Text(bytes) | Stored::Binary(bytes) => self.secrets.add(bytes),
-                other => self.record(&other.to_json()),
+                other => self.secrets.add_parts(&other.to_json()),
             }
         }
-        filled.inserted.iter().for_each(|value| self.record(value));
+        filled.inserted.iter().for_each(|value| self.secrets.add_parts(value));
         Ok((filled.documents, warnings))
     }
 
@@ -84,16 +84,5 @@ impl Job<'_> {
         let deadline = self.deadline;
         let cancelled = || deadline.check() == Err(Interrupted::Cancelled);
         call(outrigger_stores::Deadline::new(deadline.at(), &cancelled))
-    }
-
-    /// Notes the strings and numbers of `value`, so that no later message shows them.
-    fn record(&self, value: &Value) {
-        match value {
-            Value::String(text) => self.secrets.add(text),
-            Value::Number(number) => self.secrets.add(number.to_string()),
-            Value::Array(items) => items.iter().for_each(|item| self.record(item)),
-            Value::Object(map) => map.values().for_each(|item| self.record(item)),
-            Value::Null | Value::Bool(_) => {}
-        }
     }
 }

@@ -20,7 +20,7 @@ use manifest::SecretFrom;
 
 use crate::secrets::SecretValues;
 use crate::secrets::decrypt::{self, Decryptor};
-use crate::steps::{envsubst, gojson};
+use crate::steps::gojson;
 
 /// Why a generator gives nothing. No variant holds decrypted text.
 #[derive(Debug, thiserror::Error)]
@@ -82,7 +82,7 @@ impl Generator {
             let documents =
                 documents.map_err(|source| KsopsError::NotYaml { file: file.clone(), source })?;
             if Format::of_path(file) == Format::Binary {
-                documents.iter().for_each(|document| envsubst::protect(document, secrets));
+                documents.iter().for_each(|document| secrets.add_parts(document));
             }
             resources.extend(documents);
         }
