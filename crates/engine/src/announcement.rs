@@ -50,11 +50,18 @@ fn dynamic(context: &Context, command: &CommandLine) -> Result<Vec<Parameter>, C
     })
 }
 
-/// As Go's `encoding/json` reads it: keys match in any case, and `null` leaves a field as it is.
+/// As Go's `encoding/json` reads it: keys match in any case, and `null` leaves a field as it is
+/// and is an empty item.
 fn parse(output: &[u8]) -> serde_json::Result<Vec<Parameter>> {
     let announced: Option<Vec<Option<Map<String, Value>>>> = serde_json::from_slice(output)?;
-    let canonical = |(key, value): (String, Value)| {
+    let canonical = |(key, mut value): (String, Value)| {
         let field = FIELDS.iter().find(|field| field.eq_ignore_ascii_case(&key))?;
+        let items: Vec<&mut Value> = match &mut value {
+            Value::Array(items) => items.iter_mut().collect(),
+            Value::Object(entries) => entries.values_mut().collect(),
+            _ => Vec::new(),
+        };
+        items.into_iter().filter(|item| item.is_null()).for_each(|item| *item = "".into());
         (!value.is_null()).then(|| ((*field).to_owned(), value))
     };
     let entries = announced.into_iter().flatten().flatten();

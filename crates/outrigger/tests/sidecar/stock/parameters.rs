@@ -25,6 +25,7 @@ fn static_and_dynamic_parameters_are_announced_alike() {
         r#"[{"name": "a", "itemType": "number", "collectionType": "array", "unknown": 1}]"#,
         r#"[{"Name": "a", "TOOLTIP": "Go ignores case"}]"#,
         r#"[{"name": "a", "string": null, "array": null, "map": null, "required": null}]"#,
+        r#"[{"name": "a", "array": ["x", null], "map": {"k": null}}]"#,
         r#"[{"name": "a", "string": 1}]"#,
         r#"[{"name": "a", "array": [1]}]"#,
         r#"{"name": "a"}"#,
