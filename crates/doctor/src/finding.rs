@@ -39,16 +39,23 @@ pub struct Place {
 /// Sorts faults by severity and place, dropping the silenced and the repeated.
 pub(crate) fn findings(faults: Vec<Fault>) -> Vec<Finding> {
     let mut silencers = Silencers::default();
-    // What no file spells out is our assumption about a stock install, and no fault of the user's.
-    let is_told = |fault: &Fault| fault.at.file.is_some() && !silencers.silence(fault);
-    let finding = |fault: Fault| Finding {
-        rule: fault.rule,
-        place: Place::new(&fault.at),
-        message: fault.message,
-        fix: fault.fix,
-        related: fault.related.into_iter().map(|(at, label)| (Place::new(&at), label)).collect(),
+    let finding = |fault: Fault| {
+        // What no file spells out is our assumption about a stock install, and no fault of the user's.
+        let is_told = |at: &&Span| at.file.is_some() && !silencers.silence(fault.rule, at);
+        let at = [&fault.at].into_iter().chain(&fault.repeats).find(is_told)?;
+        Some(Finding {
+            rule: fault.rule,
+            place: Place::new(at),
+            message: fault.message,
+            fix: fault.fix,
+            related: fault
+                .related
+                .into_iter()
+                .map(|(at, label)| (Place::new(&at), label))
+                .collect(),
+        })
     };
-    let mut findings: Vec<_> = faults.into_iter().filter(is_told).map(finding).collect();
+    let mut findings: Vec<_> = faults.into_iter().filter_map(finding).collect();
     let key = |it: &Finding| {
         let Place { file, line, column, .. } = it.place.clone();
         (it.rule.severity, file, line, column, it.rule.id, it.message.clone())

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use crate::rules::Fault;
-use crate::source::Line;
+use crate::rules::Rule;
+use crate::source::{Line, Span};
 
 /// What a comment says to silence rules on its line or the next, and in its whole file.
 const DIRECTIVE: &str = "outrigger: ignore ";
@@ -16,8 +16,8 @@ pub(crate) struct Silencers {
 }
 
 impl Silencers {
-    pub fn silence(&mut self, fault: &Fault) -> bool {
-        let Some(file) = &fault.at.file else { return false };
+    pub fn silence(&mut self, rule: &Rule, at: &Span) -> bool {
+        let Some(file) = &at.file else { return false };
         let in_file = self.in_file.entry(file.name.clone()).or_insert_with(|| {
             file.text
                 .lines()
@@ -25,11 +25,11 @@ impl Silencers {
                 .map(str::to_owned)
                 .collect()
         });
-        let line = Line::of(&fault.at);
+        let line = Line::of(at);
         let is_comment = |line: &&str| line.trim_start().starts_with(['#', '/']);
         let nearby = line.above.lines().rev().take_while(is_comment).chain([line.text]);
         let nearby = nearby.flat_map(|line| ids_after(DIRECTIVE, line));
-        nearby.chain(in_file.iter().map(String::as_str)).any(|id| id == fault.rule.id)
+        nearby.chain(in_file.iter().map(String::as_str)).any(|id| id == rule.id)
     }
 }
 

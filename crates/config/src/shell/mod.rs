@@ -4,7 +4,9 @@
 //! and full grammars refuse a script with one flaw or recurse without limit, while we must judge
 //! any text, in POSIX or bash syntax, and point at the byte that is wrong.
 
+mod launch;
 mod parser;
+mod pipes;
 mod script;
 #[cfg(test)]
 mod tests;
@@ -40,6 +42,7 @@ pub struct ShellCall {
     pub script_index: usize,
     /// That word, parsed.
     pub script: Script,
+    text: String,
     pipefail: bool,
 }
 
@@ -50,7 +53,8 @@ impl ShellCall {
         let start = if wrapped { words.iter().position(|word| is_shell(word))? } else { 0 };
         let shell = words.get(start).filter(|word| is_shell(word))?;
 
-        let (mut inline, mut pipefail) = (false, false);
+        let inherits = |word: &&str| word.starts_with("SHELLOPTS=") && word.contains("pipefail");
+        let (mut inline, mut pipefail) = (false, words.iter().take(start).any(inherits));
         let mut rest = words.iter().enumerate().skip(start + 1);
         while let Some((script_index, word)) = rest.next() {
             let is_option = word.starts_with(['-', '+']) && !word.contains(char::is_whitespace);
@@ -59,6 +63,7 @@ impl ShellCall {
                     shell: program_name(shell).to_owned(),
                     script_index,
                     script: Script::parse(word),
+                    text: (*word).to_owned(),
                     pipefail,
                 });
             }
@@ -73,24 +78,8 @@ impl ShellCall {
         None
     }
 
-    /// The offset of the first `|` with no `pipefail`, unless the script reads `PIPESTATUS`.
-    pub fn unguarded_pipe(&self) -> Option<usize> {
-        if self.script.variables.iter().any(|variable| variable.name == "PIPESTATUS") {
-            return None;
-        }
-        let mut pipefail = self.pipefail;
-        self.script.pipelines.iter().find_map(|pipeline| {
-            pipefail = pipeline.stages.first().and_then(sets_pipefail).unwrap_or(pipefail);
-            pipeline.pipe.filter(|_| !pipefail)
-        })
+    /// The same for one of a script's commands; `script_index` counts in [`Command::call`].
+    pub fn in_script(command: &Command) -> Option<Self> {
+        Self::of(&command.call().iter().map(|word| word.text.as_str()).collect::<Vec<_>>())
     }
-}
-
-fn sets_pipefail(command: &Command) -> Option<bool> {
-    if !matches!(command.program(), Some("set" | "shopt")) {
-        return None;
-    }
-    let arguments = command.arguments();
-    let option = arguments.iter().position(|word| word.text == "pipefail")?.checked_sub(1)?;
-    Some(!arguments.get(option)?.text.starts_with('+'))
 }

@@ -77,7 +77,8 @@ impl Command {
         self.call().get(1..).unwrap_or_default()
     }
 
-    fn call(&self) -> &[Word] {
+    /// The program as written, and its arguments.
+    pub fn call(&self) -> &[Word] {
         let mut words = self.words.as_slice();
         while let [first, rest @ ..] = words {
             let wraps = matches!(program_name(&first.text), "exec" | "env" | "command" | "sudo")
@@ -119,6 +120,8 @@ pub struct Variable {
     pub span: Range<usize>,
     /// Whether the expansion provides for an unset variable, as `${NAME:-x}` and `${NAME:+x}` do.
     pub has_default: bool,
+    /// Whether the expansion fails on an unset variable, as `${NAME:?}` does.
+    pub is_required: bool,
 }
 
 /// Syntax that bash has and POSIX lacks.

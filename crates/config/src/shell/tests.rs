@@ -27,6 +27,10 @@ fn finds_pipes_that_hide_a_failure() {
         "a 2>&1 | b",
         "if a | grep -q x; then b; fi",
         "echo \"$VALUES\" | helm template -f - .",
+        "set -o pipefail; bash -c \"a | b\"",
+        "exec timeout 9 sh -ec 'a | b'",
+        "find . -exec sh -c 'a $0 | b' {} ';'",
+        "eval \"a | b\"",
     ] {
         assert!(hides_failure(&["sh", "-c", script]), "{script}");
     }
@@ -47,13 +51,46 @@ fn passes_bars_that_hide_nothing() {
         "echo $((1 | 2)) ${x:-a|b} >| file",
         "[[ $x =~ ^(a|b)$ ]] && c",
         "a | b; exit ${PIPESTATUS[0]}",
+        "bash -o pipefail -c 'a | b'; sh -c 'set -o pipefail; a | b'",
+        "set -o pipefail; eval 'a | b'; sh -c \"$(a | b)\"",
+        "eval 'set -o pipefail'; a | b",
+        "set -o pipefail; export SHELLOPTS; bash -c 'a | b'",
+        "sh -c \"yq '.a | .b'; grep a\\|b\"",
     ] {
         assert!(!hides_failure(&["bash", "-c", script]), "{script}");
     }
     assert!(!hides_failure(&["bash", "-o", "pipefail", "-c", "a | b"]));
     assert!(!hides_failure(&["bash", "-ceuo", "pipefail", "a | b"]));
+    assert!(!hides_failure(&["env", "SHELLOPTS=pipefail", "bash", "-c", "a | b"]));
     assert!(!hides_failure(&["jq", "-c", ".a | .b"]));
     assert!(!hides_failure(&["sh", "run.sh", "a | b"]));
+}
+
+#[test]
+fn points_at_each_unguarded_pipe_through_quotes() {
+    let script = r#"a | b | c; sh -c "d \"|\" || e | f"; eval g '|' h"#;
+    let pipes = ShellCall::of(&["sh", "-c", script]).unwrap().unguarded_pipes();
+    assert_eq!(
+        pipes.iter().map(|at| &script[*at..][..3]).collect::<Vec<_>>(),
+        ["| b", "| f", "|' "]
+    );
+    assert!(!hides_failure(&["sh", "-c", &"eval ".repeat(5_000)]));
+}
+
+#[test]
+fn knows_what_a_command_launches() {
+    for (script, expected) in [
+        ("find . -exec a {} \\; -o -execdir b {} + -print", "a b"),
+        ("xargs -0 -n 1 -I {} a {}", "a"),
+        ("timeout -k 5 60 a b", "a"),
+        ("env -u X Y=1 a", "a"),
+        ("xargs -r", ""),
+        ("a b", ""),
+    ] {
+        let launched = Script::parse(script).commands().next().unwrap().launched();
+        let programs: Vec<_> = launched.iter().filter_map(Command::program).collect();
+        assert_eq!(programs.join(" "), expected, "{script}");
+    }
 }
 
 #[test]

@@ -83,6 +83,7 @@ impl Parser<'_> {
                 name: name.to_owned(),
                 span: start..self.at,
                 has_default: braced && operator.starts_with(['-', '=', '+']),
+                is_required: braced && operator.starts_with('?'),
             });
         }
     }

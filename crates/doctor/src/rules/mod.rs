@@ -86,6 +86,8 @@ pub(crate) fn check(model: &Model) -> Vec<Fault> {
 pub(crate) struct Fault {
     pub rule: &'static Rule,
     pub at: Span,
+    /// Later places with the same cause. The first place that is not silenced stands for all.
+    pub repeats: Vec<Span>,
     pub message: String,
     pub fix: String,
     pub related: Vec<(Span, String)>,
@@ -96,7 +98,7 @@ struct Faults(Vec<Fault>);
 impl Faults {
     fn add(&mut self, rule: &'static Rule, at: &Span, message: impl Into<String>) -> &mut Fault {
         let (at, message, fix) = (at.clone(), message.into(), rule.fix.to_owned());
-        self.0.push_mut(Fault { rule, at, message, fix, related: Vec::new() })
+        self.0.push_mut(Fault { rule, at, repeats: Vec::new(), message, fix, related: Vec::new() })
     }
 }
 

@@ -23,13 +23,18 @@ const BASHISM: Rule = Rule {
     fix: "call `bash` in place of `sh`",
 };
 
+/// Each place costs a pass over the script.
+const MAX_PIPES: usize = 100;
+
 pub(super) fn check(model: &Model, faults: &mut Faults) {
     for plugin in model.current_plugins() {
         for command in plugin.rendering_commands() {
-            if let Some(pipe) = command.shell.as_ref().and_then(|call| call.unguarded_pipe()) {
+            let pipes = command.shell.iter().flat_map(|call| call.unguarded_pipes());
+            let mut places = pipes.take(MAX_PIPES).map(|pipe| command.locate(pipe..pipe + 1));
+            if let Some(first) = places.next() {
                 let name = plugin.name.text();
                 let message = format!("plugin `{name}` ignores a failure before this pipe");
-                faults.add(&PIPE_HIDES_FAILURE, &command.locate(pipe..pipe + 1), message);
+                faults.add(&PIPE_HIDES_FAILURE, &first, message).repeats.extend(places);
             }
         }
     }

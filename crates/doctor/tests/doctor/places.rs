@@ -125,3 +125,18 @@ fn a_comment_silences_the_rules_that_it_names() {
     assert_eq!(check("# outrigger: ignore pipe-hides-failure", "", ""), "pipe-hides-failure");
     assert_eq!(check("", "# outrigger: ignore sidecar-user", ""), "pipe-hides-failure");
 }
+
+#[test]
+fn a_script_is_reported_at_its_first_pipe_that_is_not_silenced() {
+    let (plain, silenced) = ("a | b", "a | b # outrigger: ignore pipe-hides-failure");
+    for (first, second, expected) in
+        [(plain, plain, vec![8]), (silenced, plain, vec![9]), (silenced, silenced, vec![])]
+    {
+        let plugin = format!(
+            "kind: ConfigManagementPlugin\nmetadata: {{name: a}}\nspec:\n  generate:\n    \
+             command: [sh, -c]\n    args:\n    - |\n      {first}\n      {second}\n"
+        );
+        let found = faults(files(&[("plugin.yaml", &plugin)]));
+        assert_eq!(found.iter().map(|it| it.place.line).collect::<Vec<_>>(), expected);
+    }
+}
