@@ -12,6 +12,8 @@ use crate::tree::Node;
 pub(crate) struct Command {
     pub words: Vec<Node>,
     pub shell: Option<ShellCall>,
+    /// For a script that a mount holds, its path in the container.
+    pub path: Option<String>,
     /// The words as a script of one command, so that rules need not care whether a shell runs.
     direct: Script,
 }
@@ -25,6 +27,7 @@ impl Command {
         Self {
             shell: ShellCall::of(&words.iter().map(Node::text).collect::<Vec<_>>()),
             direct: Script { pipelines: vec![pipeline], ..Script::default() },
+            path: None,
             words,
         }
     }
@@ -58,6 +61,31 @@ impl Command {
         gap.is_some_and(|gap| matches!(gap.trim(), "" | ";" | "&&"))
     }
 
+    /// Its words and all that stands between them, so that two commands with the same tokens do
+    /// the same, however they are spaced and quoted.
+    pub fn tokens(&self) -> Vec<&str> {
+        let Some(call) = &self.shell else { return self.words.iter().map(Node::text).collect() };
+        let text = self.script_word().text().trim_end();
+        let mut words: Vec<_> = call.script.commands().flat_map(|call| &call.words).collect();
+        words.sort_by_key(|word| word.span.start);
+        let between = |range| text.get(range).map(|gap: &str| gap.trim_matches([' ', '\t']));
+        let (mut tokens, mut at) = (Vec::new(), 0);
+        for word in words {
+            // The words of a substitution are already part of the word around it.
+            let Some(gap) = between(at..word.span.start) else { continue };
+            tokens.extend(Some(gap).filter(|gap| !gap.is_empty()));
+            // Quotes decide whether an expansion takes place.
+            let written = text.get(word.span.clone()).filter(|it| it.contains(['$', '`']));
+            tokens.push(written.unwrap_or(&word.text));
+            at = word.span.end;
+        }
+        tokens.extend(between(at..text.len()).filter(|gap| !gap.is_empty()));
+        let others = self.words.iter().enumerate().filter(|(at, _)| *at != call.script_index);
+        let others = others.map(|(_, word)| word.text());
+        tokens.extend(others.filter(|word| *word != "-c" && !shell::is_shell(word)));
+        tokens
+    }
+
     fn script_word(&self) -> &Node {
         self.words
             .get(self.shell.as_ref().map_or(0, |call| call.script_index))
@@ -84,7 +112,7 @@ impl Command {
                 .shell
                 .as_ref()
                 .is_some_and(|it| it.script_index + 1 == script.words.len())
-                .then_some(script)
+                .then(|| Self { path: Some(file.path.clone()), ..script })
         })
     }
 

@@ -1,6 +1,6 @@
 //! The variables that a plugin's scripts take from their environment.
 
-use outrigger_config::shell::Variable;
+use outrigger_config::shell::{self, Variable};
 
 use super::{Command, Plugin};
 use crate::source::Span;
@@ -21,6 +21,10 @@ impl<'a> Input<'a> {
 
     pub fn span(&self) -> Span {
         self.command.locate(self.variable.span.clone())
+    }
+
+    pub fn is_required(&self) -> bool {
+        self.variable.is_required
     }
 
     /// Whether the name is one that Argo CD, the image or the shell gives a value.
@@ -63,11 +67,47 @@ impl Plugin {
         })
     }
 
+    /// Whether it runs something that may read variables which its scripts do not name.
+    pub fn may_read_any_variable(&self) -> bool {
+        let is_in_sight = |call: &shell::Command| {
+            let mut paths = self.mounted_scripts.iter().filter_map(|it| it.path.as_ref());
+            paths.any(|path| call.words.iter().any(|word| word.text == *path))
+        };
+        let may_read = |call: &shell::Command| !ignores_variables(call) && !is_in_sight(call);
+        let mut calls = self.commands().flat_map(|command| command.script().commands());
+        self.has_step("envsubst")
+            || calls.any(|call| match call.launched().as_slice() {
+                [] => may_read(call),
+                launched => launched.iter().any(may_read),
+            })
+    }
+
     /// Whether a script handles the prefix itself, as in `env | sed 's/^ARGOCD_ENV_//'`.
     pub fn strips_prefix(&self) -> bool {
         self.commands().flat_map(|command| &command.words).any(|word| {
             let mut rests = word.text().split(ENV_PREFIX).skip(1);
             rests.any(|rest| !rest.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '_'))
         })
+    }
+}
+
+/// Whether a call is known to read none of an application's variables by itself.
+fn ignores_variables(call: &shell::Command) -> bool {
+    let has = |parts: &[&str]| {
+        call.arguments().iter().any(|word| parts.iter().any(|part| word.text.contains(part)))
+    };
+    match call.program().unwrap_or_default() {
+        "" | "[" | "[[" | ":" | "test" | "true" | "false" | "set" | "export" | "cd" | "exit" => {
+            true
+        }
+        "echo" | "printf" | "cat" | "ls" | "find" | "grep" | "sed" | "tr" | "cut" | "head" => true,
+        "cp" | "mv" | "rm" | "mkdir" | "mktemp" | "touch" | "tee" | "base64" | "read" => true,
+        "argocd-vault-plugin" | "sops" | "kubectl" | "git" | "curl" | "wget" | "tar" => true,
+        "helm" => !has(&["--post-renderer"]),
+        "kustomize" => !has(&["--enable-exec", "alpha"]),
+        "jq" | "yq" | "awk" => !has(&["env(", "env.", "envsubst", "$ENV", "ENVIRON", "-f"]),
+        // These take a variable only if an argument names it.
+        "jsonnet" | "tk" | "ytt" => !has(&["-env", "--ext-", "--tla-", "-V", "-A"]),
+        _ => false,
     }
 }

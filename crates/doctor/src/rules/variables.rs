@@ -21,7 +21,8 @@ const NAME_MISMATCH: Rule = Rule {
     id: "env-name-mismatch",
     severity: Severity::Error,
     trigger: "A command reads `$ARGOCD_ENV_X` with no default, and an application leaves `X` \
-              unset while it sets a name that no command reads.",
+              unset while it sets a name that no command reads. Beside a program that may read \
+              any variable, such as `envsubst`, the two names must be spelt alike.",
     symptom: EMPTY,
     fix: "make the names agree, and leave the prefix out of the application",
 };
@@ -108,13 +109,16 @@ fn check_names(
             continue;
         }
         reported.push(wanted);
-        let distance = |set: &Node| {
-            let name = set.text().trim_start_matches(ENV_PREFIX);
-            strsim::levenshtein(&name.to_uppercase(), &wanted.to_uppercase())
-        };
+        let distance = |set: &Node| strsim::osa_distance(&spelling(set.text()), &spelling(wanted));
         let Some(stray) = strays.iter().min_by_key(|set| distance(set)) else { return };
         // A variable that is tested for may be left out on purpose, but hardly be misspelt.
         if plugin.tests_for(input.name()) && distance(stray) > 0 {
+            continue;
+        }
+        // Where the other name may well have a reader, only their likeness shows a slip. Short
+        // names are alike by chance.
+        let is_alike = distance(stray) <= usize::from(wanted.len() > 5);
+        if !is_alike && !input.is_required() && plugin.may_read_any_variable() {
             continue;
         }
         let (owner, set) = (application.name.text(), stray.text());
@@ -124,6 +128,11 @@ fn check_names(
             .see(&input.span(), "this stays empty")
             .fix(format!("set `{wanted}` in `plugin.env`; Argo CD adds `{ENV_PREFIX}` itself"));
     }
+}
+
+/// A name without its prefix, case and punctuation.
+fn spelling(name: &str) -> String {
+    name.to_uppercase().trim_start_matches(ENV_PREFIX).replace(['_', '-', '.'], "")
 }
 
 fn check_container(model: &Model, pod: &Pod, sidecar: &Sidecar, faults: &mut Faults) {
