@@ -5,6 +5,7 @@ use outrigger_config::shell::{self, Pipeline};
 
 use super::{Faults, Rule, Severity};
 use crate::model::{Command, Discovery, Model, Origin, Plugin};
+use crate::tree::Node;
 
 pub(super) const RULES: &[&Rule] = &[&NO_OUTPUT, &ENV_IN_GLOB, &SHADOWED];
 
@@ -116,13 +117,11 @@ fn is_same(first: &Discovery, second: &Discovery) -> bool {
                 || !a.text().contains("**") && !a.text().contains('{');
             reads_alike && a.text().trim_start_matches("./") == b.text().trim_start_matches("./")
         }
-        (Command(a), Command(b)) => words(a).eq(words(b)),
+        (Command(a), Command(b)) => {
+            !a.words.iter().any(Node::is_unknown) && a.tokens() == b.tokens()
+        }
         _ => false,
     }
-}
-
-fn words(command: &Command) -> impl Iterator<Item = &str> {
-    command.script().commands().flat_map(|call| &call.words).map(|word| word.text.as_str())
 }
 
 fn is_always_true(rule: &Discovery) -> bool {
@@ -203,6 +202,23 @@ fn explains_failure(command: &Command, call: &shell::Command, next: &shell::Comm
 }
 
 fn prints_nothing(call: &shell::Command) -> bool {
+    let launched = call.launched();
+    let has = |wanted: fn(&str) -> bool| call.arguments().iter().any(|word| wanted(&word.text));
+    is_quiet(call)
+        || match call.program() {
+            // `-quit` and `-exec` each turn off the default `-print`.
+            Some("find") => {
+                (!launched.is_empty() || has(|word| word == "-quit"))
+                    && launched.iter().all(is_quiet)
+                    && !has(|word| word.starts_with("-print") || matches!(word, "-ls" | "-ok"))
+            }
+            // xargs gives `echo` more to print.
+            _ => launched.iter().any(|it| is_quiet(it) && it.program() != Some("echo")),
+        }
+}
+
+/// Whether the program itself is known to print nothing.
+fn is_quiet(call: &shell::Command) -> bool {
     let arguments = || call.arguments().iter().map(|word| word.text.as_str());
     let has_option = |letter: char, long: &str| {
         // What follows `--`, or grep's `-e`, is an operand whatever it starts with.
@@ -223,16 +239,6 @@ fn prints_nothing(call: &shell::Command) -> bool {
             Some("grep" | "egrep" | "fgrep" | "rg") => has_option('q', "quiet"),
             Some("cmp") => true,
             Some("echo") => arguments().all(|word| word.trim().is_empty() || word == "-n"),
-            // `-quit` and `-exec` each turn off the default `-print`.
-            Some("find") => {
-                let runs_quietly = arguments().skip_while(|word| *word != "-exec").skip(1).take(2);
-                let runs_quietly =
-                    matches!(runs_quietly.collect::<Vec<_>>()[..], ["test", _] | ["grep", "-q"]);
-                (runs_quietly || arguments().any(|word| word == "-quit"))
-                    && arguments().filter(|word| *word == "-exec").count()
-                        == usize::from(runs_quietly)
-                    && !arguments().any(|word| word.starts_with("-print") || word == "-ls")
-            }
             Some(_) => false,
         }
 }
