@@ -4,7 +4,7 @@ use outrigger_config::shell::{self, is_shell};
 
 use super::{Faults, Rule, Severity};
 use crate::model::{Container, Image, Model};
-use crate::source::{base_name, join};
+use crate::source::{base_name, below, join};
 
 pub(super) const RULES: &[&Rule] = &[&MOVES_BINARY, &NEEDS_SHELL];
 
@@ -52,13 +52,13 @@ fn has_no_shell(image: &Image) -> bool {
 
 fn check_moves(init: &Container, faults: &mut Faults) {
     let mut folder = init.working_dir.clone();
-    let mut earlier: Vec<&shell::Command> = Vec::new();
+    let mut earlier: Vec<(&shell::Command, String)> = Vec::new();
     for call in init.command.script().commands() {
         let is_shipped = |path: &&&str| {
             let full = join(&folder, path);
             !full.contains('$')
                 && init.mount_at(&full).is_none()
-                && !earlier.iter().any(|earlier| may_have_made(init, earlier, &full))
+                && !earlier.iter().any(|(call, folder)| may_have_made(init, call, folder, &full))
         };
         let operands = operands(call);
         match (call.program(), operands.split_last()) {
@@ -79,7 +79,7 @@ fn check_moves(init: &Container, faults: &mut Faults) {
             }
             _ => {}
         }
-        earlier.push(call);
+        earlier.push((call, folder.clone()));
     }
 }
 
@@ -91,12 +91,17 @@ fn operands(call: &shell::Command) -> Vec<&str> {
         .collect()
 }
 
-/// Whether a call may have left a file at `path`, which is on none of the container's volumes.
-fn may_have_made(init: &Container, call: &shell::Command, path: &str) -> bool {
+/// Whether a call in `folder` may have left a file at `path`, which is on none of the container's
+/// volumes.
+fn may_have_made(init: &Container, call: &shell::Command, folder: &str, path: &str) -> bool {
     let arguments = call.arguments();
     let is_system =
-        |path: &str| ["/usr/", "/bin/", "/sbin/"].iter().any(|folder| path.starts_with(folder));
-    let reaches_it = !is_system(path) || arguments.iter().any(|word| is_system(&word.text));
+        |path: &str| ["/usr", "/bin", "/sbin"].iter().any(|folder| below(folder, path).is_some());
+    let may_be_system = |word: &shell::Word| {
+        word.text.split('=').any(|part| is_system(part) || part.starts_with('$') || part == "/")
+    };
+    let reaches_it = !is_system(path) || is_system(folder) || arguments.iter().any(may_be_system);
+    let has = |wanted: &str| arguments.iter().any(|it| it.text.trim_start_matches('-') == wanted);
     let stem = base_name(path).split('*').next().unwrap_or_default();
     let names_it = |word: &shell::Word| {
         let is_on_a_volume = word.text.starts_with('/') && init.mount_at(&word.text).is_some();
@@ -105,13 +110,19 @@ fn may_have_made(init: &Container, call: &shell::Command, path: &str) -> bool {
     call.outputs.iter().any(names_it)
         || match call.program().unwrap_or_default() {
             "go" | "make" | "pip" | "npm" => true,
-            "apk" | "apt-get" => is_system(path) && !path.starts_with("/usr/local/"),
-            "tar" | "unzip" | "gunzip" | "gzip" | "xz" | "git" | "helm" => reaches_it,
+            "apk" | "apt" | "apt-get" | "dnf" | "microdnf" | "yum" => {
+                is_system(path) && !path.starts_with("/usr/local/")
+            }
+            "" | "[" | "[[" | "test" | "true" | "set" | "export" | "cd" | "pwd" | "sleep" => false,
+            "echo" | "printf" | "cat" | "ls" | "chmod" | "chown" | "rm" | "uname" | "id" => false,
             "cp" | "mv" | "install" => arguments.last().is_some_and(names_it),
             "touch" | "mkdir" => arguments.iter().any(names_it),
             "curl" => downloads(arguments, 'o').into_iter().any(names_it),
             "wget" => downloads(arguments, 'O').into_iter().any(names_it),
-            program => is_shell(program) || program.ends_with(".sh"),
+            program if is_shell(program) || program.ends_with(".sh") => true,
+            _ if arguments.len() == 1 && has("version") => false,
+            // Any other program may download or unpack it.
+            _ => reaches_it || has("install"),
         }
 }
 
