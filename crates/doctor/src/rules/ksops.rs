@@ -4,6 +4,7 @@ use outrigger_config::shell;
 
 use super::{Faults, Rule, Severity};
 use crate::model::{Installation, Method, Model, Pod, Sidecar};
+use crate::tree::Node;
 
 pub(super) const RULES: &[&Rule] = &[&PLUGINS_DISABLED];
 
@@ -89,10 +90,26 @@ fn check_sidecar(model: &Model, pod: &Pod, sidecar: &Sidecar, faults: &mut Fault
 }
 
 fn missing_in(build: &shell::Command) -> Vec<&'static str> {
-    let words = build.arguments().iter().map(|word| word.text.as_str());
-    let may_hold_flags = |word: &str| {
-        word.starts_with('$')
-            && ["FLAG", "OPT", "ARGS"].iter().any(|it| word.to_uppercase().contains(it))
-    };
-    if words.clone().any(may_hold_flags) { Vec::new() } else { missing(words) }
+    let flags = missing(build.arguments().iter().map(|word| word.text.as_str()));
+    let hidden: usize = build.arguments().iter().map(room_for_flags).sum();
+    if hidden >= flags.len() { Vec::new() } else { flags }
+}
+
+/// How many of the flags an argument may turn into when it is expanded.
+fn room_for_flags(word: &shell::Word) -> usize {
+    let text = word.text.as_str();
+    let is_path = !word.runs_command && text.contains('/') && !text.ends_with('}')
+        || text.trim_start_matches(['$', '{']).starts_with("ARGOCD_APP_");
+    let is_expanded =
+        text.starts_with(['$', '`']) || text.starts_with("--enable") && text.contains('$');
+    let stays_one_word = word.span.len() > text.len() && !text.contains('@');
+    if Node::from(text).is_unknown() {
+        FLAGS.len()
+    } else if is_path || !is_expanded {
+        0
+    } else if stays_one_word {
+        1
+    } else {
+        FLAGS.len()
+    }
 }
