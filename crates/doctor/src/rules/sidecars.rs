@@ -4,7 +4,7 @@ use outrigger_config::shell::{is_shell, program_name};
 
 use super::{Faults, NOT_FOUND, Rule, Severity};
 use crate::model::{Container, Installation, Model, Mount, Pod, SERVER_DIR, Sidecar, Source};
-use crate::source::{Span, below};
+use crate::source::{Span, below, folder_of};
 
 pub(super) const RULES: &[&Rule] =
     &[&ENTRYPOINT, &SOCKET_VOLUME, &SHARED_TMP, &USER, &MEMORY, &VOLUME_UNDECLARED];
@@ -111,24 +111,46 @@ fn check_entrypoint(pod: &Pod, sidecar: &Sidecar, faults: &mut Faults) {
         }
         return;
     };
-    let mount = container.mount_at(server);
-    let is_missing = if below(SERVER_DIR, server).is_some() {
-        let is_filled =
-            |it: &Mount| pod.fillers_of(&it.volume).any(|init| init.name.text() != "copyutil");
-        let is_stock =
-            |it: &Mount| it.volume == "var-files" && below(SERVER_DIR, &it.path).is_some();
-        !mount.is_some_and(|mount| is_stock(mount) || is_filled(mount) || mount.is_in_doubt())
-    } else {
-        let is_in_image = !image.is_stock() || image.is_argo_cd() && !sidecar.runs_outrigger;
-        server.starts_with('/') && mount.is_none() && !is_in_image
-    };
-    if is_missing && !container.has_unknown_mount() {
+    if !may_have_server(pod, sidecar, server) && !container.has_unknown_mount() {
         let message = format!("nothing puts {server} in sidecar `{name}`");
         let fault = faults.add(&ENTRYPOINT, &command.span(), message);
         if sidecar.runs_outrigger {
             fault.fix("mount the volume that `outrigger copy` fills at the command's folder");
         }
     }
+}
+
+fn may_have_server(pod: &Pod, sidecar: &Sidecar, server: &str) -> bool {
+    let (container, image) = (&sidecar.container, &sidecar.container.image);
+    let mount = container.mount_at(server);
+    if below(SERVER_DIR, server).is_some() {
+        return mount.is_some_and(|mount| may_hold_server(pod, mount, server));
+    }
+    let has_stock_server = image.is_argo_cd() && !sidecar.runs_outrigger;
+    // An earlier command may put the server in place, or change the PATH.
+    let is_prepared = container.command.script().commands().nth(1).is_some();
+    if server.starts_with('/') {
+        // No image keeps a program among its run-time files.
+        let is_in_image = !image.is_stock() && below("/var/run", server).is_none()
+            || has_stock_server && folder_of(server) == "/usr/local/bin";
+        return mount.is_some() || is_in_image || is_prepared;
+    }
+    let may_be_on_path = container.may_define("PATH")
+        || container.command.words.iter().any(|word| word.mentions("PATH="))
+        || container.mounts.iter().any(|it| it.path.contains("bin") || it.path.starts_with("/usr"));
+    server.contains('/') || !image.is_stock() || has_stock_server || may_be_on_path || is_prepared
+}
+
+/// `copyutil` puts the server at the top of `var-files`; another init container, anywhere.
+fn may_hold_server(pod: &Pod, mount: &Mount, server: &str) -> bool {
+    let (volume, path) = mount.storage(server);
+    let is_stock =
+        volume == "var-files" && below(SERVER_DIR, &mount.path).is_some() && !path.contains('/');
+    let fills = |init: &Container| {
+        init.name.text() != "copyutil"
+            || path.contains('/') && init.command.words.iter().any(|word| word.mentions(&path))
+    };
+    is_stock || pod.fillers_of(volume).any(fills) || mount.is_in_doubt()
 }
 
 /// Whether the command is a script of the image's, or otherwise beyond judging.
