@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use outrigger_config::shell::{self, Script, ShellCall};
 use outrigger_yaml::kube::to_yaml;
 use serde_json::{Value, json};
 
 use crate::Place;
-use crate::model::{Command, ENV_PREFIX, Origin, Plugin};
+use crate::model::{ENV_PREFIX, Origin, Plugin};
 use crate::source::Span;
 use crate::tree::Node;
 
@@ -99,7 +100,7 @@ fn convert(plugin: &Plugin) -> Result<MigratedPlugin, MigrateError> {
         }
     }
     // Plugins in argocd-cm ran in the checkout, where scripts keep their executable bit.
-    if plugin.commands().any(runs_repository_file) {
+    if plugin.commands().any(|command| may_run_repository_file(command.script())) {
         yaml += "  preserveFileMode: true\n";
     }
     yaml += "  guards: refuse\n";
@@ -117,9 +118,27 @@ fn words(plugin: &Plugin, phase: &str, list: &str) -> String {
     yaml.split_inclusive('\n').map(indent).collect()
 }
 
-fn runs_repository_file(command: &Command) -> bool {
-    let mut programs = command.script().commands().filter_map(|call| call.words.first());
-    programs.any(|word| word.text.contains('/') && !word.text.starts_with(['/', '$', '~']))
+fn may_run_repository_file(script: &Script) -> bool {
+    let mut calls =
+        script.commands().flat_map(|call| [vec![call.clone()], call.launched()].concat());
+    calls.any(|call| match ShellCall::in_script(&call) {
+        Some(inner) => inner.script.commands().any(may_run_file),
+        None => may_run_file(&call),
+    })
+}
+
+fn may_run_file(call: &shell::Command) -> bool {
+    // A variable may lead anywhere, and a mode that is kept needlessly breaks nothing.
+    let may_be_in_repository = |path: &str| {
+        path.contains(['/', '$', '`'])
+            && !["/", "~", "$HOME", "${HOME}"].iter().any(|start| path.starts_with(start))
+    };
+    let words = || call.arguments().iter().flat_map(|word| word.text.splitn(2, '='));
+    let renderer = words().skip_while(|word| *word != "--post-renderer").nth(1);
+    let program = call.call().first().map(|word| word.text.as_str());
+    // A kustomization's exec functions are files of the repository, as a rule.
+    program.into_iter().chain(renderer).any(may_be_in_repository)
+        || words().any(|word| word == "--enable-exec")
 }
 
 fn warnings(plugin: &Plugin) -> Vec<String> {

@@ -4,6 +4,7 @@ mod cases;
 mod forms;
 mod manual;
 mod methods;
+mod migrate;
 mod places;
 mod robustness;
 mod rules;
