@@ -79,6 +79,10 @@ fn discovery_commands_that_print_nothing() {
         ["sh", "-c", "test -f x || { echo missing; exit 1; }"],
         ["sh", "-c", "if [ ! -f x ]; then\n  echo missing\n  exit 2\nfi"],
         ["sh", "-c", "if [ -n \"$(find . -name x)\" ]; then exit 0; fi; echo no >&2"],
+        ["sh", "-c", "find . -print0 | xargs -0 -n 9 grep -q x"],
+        ["find", ".", "-exec", "grep", "-qE", "x", "{}", "+"],
+        ["find", ".", "-name", "x", "-quit"],
+        ["timeout", "5", "test", "-f", "x"],
     ]);
     let healthy = json!([
         ["find", ".", "-name", "x", "-print", "-quit"],
@@ -86,6 +90,11 @@ fn discovery_commands_that_print_nothing() {
         ["grep", "-e", "-q", "y"],
         ["grep", "-r", "--", "--quiet", "."],
         ["./check.sh"],
+        ["sh", "-c", "find . | xargs grep -l x"],
+        ["sh", "-c", "find . | xargs echo"],
+        ["sh", "-c", "find . | xargs"],
+        ["sh", "-c", "find . -exec grep -q x {} \\; -print"],
+        ["sh", "-c", "find . -exec grep -q x {} \\; -exec echo {} \\;"],
         ["sh", "-c", "test -f x && echo yes || exit 1"],
         ["sh", "-c", "if test -f x; then echo yes; else exit 1; fi"],
         ["sh", "-c", "test -f x || exit 1; echo yes; exit 0"],
@@ -125,6 +134,26 @@ fn shadowed_discovery() {
             text(&case[0]),
             json!({"generate": {"command": ["x"]}, "discover": case[1]}),
         );
+    });
+}
+
+#[test]
+fn discovery_scripts_are_the_same_only_if_they_do_the_same() {
+    let broken =
+        json!([["find . -name 'x'", "find  . -name \"x\"\n"], ["a&&b $(c)", "a && b $(c)"]]);
+    let healthy = json!([
+        ["grep x <a", "grep x <b"],
+        ["a && b", "a || b"],
+        ["a && b", "! a && b"],
+        ["a b", "a\nb"],
+        ["f=a; ls $f", "f=b; ls $f"],
+        ["grep '$A' b", "grep \"$A\" b"],
+        ["for f in a; do ls $f; done", "for f in b; do ls $f; done"],
+    ]);
+    check("discover-shadowed", broken, healthy, |setup, scripts| {
+        let rule = |index: usize| json!({"find": {"command": ["sh", "-c", scripts[index]]}});
+        setup.spec()["discover"] = rule(0);
+        setup.add_plugin("a", json!({"generate": {"command": ["x"]}, "discover": rule(1)}));
     });
 }
 
@@ -195,8 +224,8 @@ fn config_mounts() {
 
 #[test]
 fn scripts() {
-    let (broken, healthy) =
-        (json!(["set -eu\na | b"]), json!(["set -o pipefail\na | b", "a || b '|'"]));
+    let broken = json!(["set -eu\na | b", "bash -c \"a | b\"", "eval 'a | b'"]);
+    let healthy = json!(["set -o pipefail\na | b", "a || b '|'", "set -o pipefail; eval 'a | b'"]);
     check("pipe-hides-failure", broken, healthy, |setup, it| setup.script("bash", text(it)));
     let broken = json!([
         ["sh", "ubuntu:24.04"],
@@ -231,12 +260,21 @@ fn application_variables() {
         ["a $ARGOCD_ENV_X", "x"],
         ["test -n \"$ARGOCD_ENV_X\" && a", "x"],
         ["a ${ARGOCD_ENV_X:?}", "Y"],
-        ["a $ARGOCD_ENV_X", "ARGOCD_ENV_X"]
+        ["a $ARGOCD_ENV_X", "ARGOCD_ENV_X"],
+        ["helm template . -f $ARGOCD_ENV_VALUES", "FILE"],
+        ["find . -exec cat $ARGOCD_ENV_VALUES {} +", "FILE"],
+        ["helmfile template $ARGOCD_ENV_HELM_ARGS", "helmArg"],
     ]);
     let healthy = json!([
         ["a ${ARGOCD_ENV_X:-1}", "Y"],
         ["a $ARGOCD_ENV_X $ARGOCD_ENV_Y", "Y"],
-        ["[ -z \"$ARGOCD_ENV_X\" ] || a $ARGOCD_ENV_X", "Y"],
+        ["[ -z \"$ARGOCD_ENV_X\" ] || cat $ARGOCD_ENV_X", "Y"],
+        ["helm template . $ARGOCD_ENV_ARGS >a; envsubst <a", "DOMAIN"],
+        ["helm template . $ARGOCD_ENV_ARGS >a; ./post.sh a", "DOMAIN"],
+        ["helm template . $ARGOCD_ENV_ARGS --post-renderer post", "DOMAIN"],
+        ["helmfile template $ARGOCD_ENV_ARGS", "DOMAIN"],
+        ["find $ARGOCD_ENV_DIR -exec gomplate -f {} +", "DOMAIN"],
+        ["yq '.a = strenv(NAME)' $ARGOCD_ENV_FILE", "DOMAIN"],
     ]);
     check("env-name-mismatch", broken, healthy, change);
 }
@@ -266,11 +304,18 @@ fn entrypoints() {
         {"command": null, "image": "quay.io/argoproj/argocd:v3"}, {"command": ["sh", "-c", "sleep 9"]},
         {"command": ["/usr/local/bin/argocd-cmp-server"], "image": "alpine"},
         {"command": ["/usr/local/bin/argocd-repo-server"]},
+        {"command": ["/var/run/argocd-cmp-server"]}, {"command": ["/var/run/argocd/bin/argocd-cmp-server"]},
+        {"command": ["/usr/bin/argocd-cmp-server"], "image": "quay.io/argoproj/argocd:v3"},
+        {"command": ["argocd-cmp-server"], "image": "alpine"},
     ]);
     let healthy = json!([
         {"command": null}, {"command": ["argocd-cmp-server"], "image": "quay.io/argoproj/argocd"},
         {"command": null, "args": [server], "image": "busybox"}, {"command": ["/entrypoint.sh"]},
         {"command": ["sh", "-c", format!("setup && exec {server}")]}, {"command": ["tini", "--", server]},
+        {"command": ["argocd-cmp-server"]}, {"command": ["/opt/argocd-cmp-server"]},
+        {"command": ["/usr/local/bin/argocd-cmp-server"], "image": "quay.io/argoproj/argocd:v3"},
+        {"command": ["argocd-cmp-server"], "image": "alpine", "env": [variable("PATH", "/var/run/argocd")]},
+        {"command": ["sh", "-c", "cd /var/run/argocd; ./argocd-cmp-server"], "image": "alpine"},
     ]);
     check("sidecar-entrypoint", broken, healthy, |setup, it| overlay(setup.sidecar(), it));
     let broken = json!([mount("var-files", "/run/files"), mount("tool-tmp", "/var/run/argocd")]);
@@ -448,11 +493,16 @@ fn ksops_flags() {
         add_age_key(setup, main);
         setup.settings["kustomize.buildOptions"] = options.clone();
     });
-    check("ksops-plugins-disabled", broken, healthy, |setup, options| {
+    let in_sidecar = |setup: &mut Setup, options: &Value| {
         install_ksops(setup, Setup::sidecar);
         add_age_key(setup, Setup::sidecar);
         setup.script("sh", &format!("kustomize build {} .", text(options)));
-    });
+    };
+    check("ksops-plugins-disabled", broken, healthy, in_sidecar);
+    let broken = json!(["overlays/$STAGE", "$ROOT/prod", "\"$DIR\"", "$ARGOCD_APP_SOURCE_PATH"]);
+    let healthy =
+        json!(["$F", "\"$@\"", "\"${f[@]}\"", "$(cat /etc/f)", "`f`", "--enable-exec \"$F\""]);
+    check("ksops-plugins-disabled", broken, healthy, in_sidecar);
 }
 
 #[test]
@@ -473,6 +523,56 @@ fn keys() {
                 add_mount(setup, Setup::sidecar, secret("s"), "/home/argocd/.config/sops/age")
             }
             "inline" => setup.sidecar()["env"] = json!([{"name": "SOPS_AGE_KEY", "valueFrom": {}}]),
+            "KMS" => setup.sidecar()["env"] = json!([variable("AWS_ROLE_ARN", "x")]),
+            _ => {}
+        }
+    });
+}
+
+#[test]
+fn variables_that_are_no_key() {
+    let broken = json!([["SOPS_AGE_RECIPIENTS", false], ["AWS_REGION", true]]);
+    let healthy =
+        json!([["AWS_REGION", false], ["AWS_ROLE_ARN", true], ["SOPS_AGE_KEY_CMD", true]]);
+    check("key-not-mounted", broken, healthy, |setup, case| {
+        setup.script("sh", "sops -d secret.yaml");
+        setup.sidecar()["env"] = json!([variable(text(&case[0]), "x")]);
+        if case[1] == true {
+            add_age_key(setup, main);
+        }
+    });
+}
+
+#[test]
+fn key_files() {
+    check("key-not-mounted", json!([""]), json!(["age.txt"]), |setup, sub_path| {
+        add_age_key(setup, Setup::sidecar);
+        let file = json!({"mountPath": "/keys/age.txt", "subPath": sub_path});
+        overlay(&mut setup.sidecar()["volumeMounts"][4], &file);
+    });
+    let broken = json!(["export SOPS_AGE_KEY_FILE=/other/a;", "SOPS_AGE_KEY_FILE=/other/a"]);
+    let healthy = json!([
+        "export SOPS_AGE_KEY_FILE=/keys/a;",
+        "export SOPS_AGE_KEY_FILE=/other/$ARGOCD_APP_NAME;",
+        "fetch >/other/a; SOPS_AGE_KEY_FILE=/other/a",
+        "export SOPS_AGE_KEY_FILE=/other/a; fetch >$SOPS_AGE_KEY_FILE;",
+        "./fetch.sh; SOPS_AGE_KEY_FILE=/home/argocd/a",
+    ]);
+    check("key-not-mounted", broken, healthy, |setup, start| {
+        add_mount(setup, Setup::sidecar, secret("age"), "/keys");
+        setup.script("sh", &format!("{} sops -d secret.yaml", text(start)));
+    });
+}
+
+#[test]
+fn a_pgp_key_needs_no_keyring_beside_another_key() {
+    let (broken, healthy) = (json!(["none", "another Secret"]), json!(["age", "KMS"]));
+    check("gpg-keyring-missing", broken, healthy, |setup, case| {
+        setup.script("sh", "sops -d secret.yaml");
+        add_pgp_key(setup, Setup::sidecar);
+        match text(case) {
+            "another Secret" => add_mount(setup, Setup::sidecar, secret("s"), "/etc/s"),
+            "age" => add_mount(setup, Setup::sidecar, secret("s"), "/home/argocd/.config/sops/age"),
             "KMS" => setup.sidecar()["env"] = json!([variable("AWS_ROLE_ARN", "x")]),
             _ => {}
         }
@@ -515,6 +615,8 @@ fn init_containers() {
         "tar xf a.tgz; mv /usr/bin/tool /out/",
         "apk add curl && mv /usr/local/bin/tool /out/",
         "helm version && mv /usr/bin/helm /out/",
+        "echo start; chmod +x tool; tool --version; mv tool /out/",
+        "aws s3 cp s3://b/a /out/a && mv /usr/bin/tool /out/",
         "mkdir -p /out/tool && mv tool /out/tool/",
         "wget -O /out/a.tgz https://example.com/tool-extras.tgz && mv /usr/bin/tool /out/",
         "wget -O /out/a https://example.com/a && mv -f tool /out"
@@ -525,6 +627,12 @@ fn init_containers() {
         "curl --cacert /out/ca -LO https://example.com/tool && mv tool /out/",
         "wget -qO /usr/local/bin/tool https://example.com/t && mv /usr/local/bin/tool /out/",
         "curl -L https://example.com/t -o tool && mv tool /out/",
+        "aws s3 cp s3://b/tool tool && mv tool /out/",
+        "oras pull r/a:1 && mv tool /out/",
+        "gsutil cp gs://b/tool /tmp/tool; mv /tmp/tool /out",
+        "gh release download --dir=/usr/local/bin && mv /usr/local/bin/tool /out/",
+        "cd /usr/local/bin; gh release download; mv tool /out/",
+        "dnf install -y gettext && mv /usr/bin/envsubst /out/",
         "mv /out/a /out/b",
         "wget -qO- https://example.com/t.tgz | tar xz; mv linux/tool /out",
         "cd /out; mv a b",
