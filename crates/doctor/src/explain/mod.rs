@@ -1,9 +1,35 @@
 //! `doctor --explain`: what a rule means, and what an error message is likely to mean.
 
-mod messages;
+mod argo_cd;
+mod outrigger;
+mod vague;
 
-use self::messages::{Cause, MESSAGES, Message};
 use crate::{Rule, rules};
+
+struct Message {
+    /// Any of these identifies it. Case, spaces and punctuation do not count.
+    marks: &'static [&'static str],
+    meaning: &'static str,
+    /// The likeliest first.
+    causes: &'static [Cause],
+}
+
+enum Cause {
+    /// A rule, by id.
+    Rule(&'static str),
+    /// A cause that no file shows, and its fix.
+    Other(&'static str, &'static str),
+}
+
+/// What Argo CD puts before any error that it repeats.
+const CACHED: Message = Message {
+    marks: &["(cached)"],
+    meaning: "Argo CD is repeating an old error.",
+    causes: &[Cause::Other(
+        "After three failures it stops trying for an hour, so a fix does not show.",
+        "mend the error that follows `(cached)`, then hard-refresh the application",
+    )],
+};
 
 /// A question that is neither a rule's id nor holds a known message.
 #[derive(Debug, thiserror::Error)]
@@ -21,7 +47,14 @@ pub fn explain(question: &str) -> Result<String, UnknownQuestion> {
     let text = simplified(question);
     let is_in_text =
         |message: &&Message| message.marks.iter().any(|it| text.contains(&simplified(it)));
-    let answers: Vec<_> = MESSAGES.iter().filter(is_in_text).map(list_causes).collect();
+    let mut found: Vec<_> =
+        outrigger::MESSAGES.iter().chain(argo_cd::MESSAGES).filter(is_in_text).collect();
+    if found.is_empty() {
+        found.extend(vague::MESSAGES.iter().filter(is_in_text));
+    }
+    // Without its brackets the word is too common.
+    found.extend(CACHED.marks.iter().any(|mark| question.contains(mark)).then_some(&CACHED));
+    let answers: Vec<_> = found.into_iter().map(list_causes).collect();
     if !answers.is_empty() {
         return Ok(answers.join("\n") + HARD_REFRESH);
     }
@@ -77,7 +110,8 @@ mod tests {
 
     #[test]
     fn every_cause_names_a_rule_that_exists() {
-        for cause in MESSAGES.iter().flat_map(|message| message.causes) {
+        let tables = [outrigger::MESSAGES, argo_cd::MESSAGES, vague::MESSAGES];
+        for cause in tables.into_iter().flatten().flat_map(|message| message.causes) {
             if let Cause::Rule(id) = cause {
                 assert!(rule(id).is_some(), "{id}");
             }

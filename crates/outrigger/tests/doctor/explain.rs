@@ -28,6 +28,9 @@ fn knows_the_common_errors_however_they_are_quoted() {
             "rpc error: code = DeadlineExceeded desc = context deadline exceeded",
             "timeout-wrong-configmap",
         ),
+        ("error (cached): cannot decrypt db.yaml: no key fits", "key-not-mounted"),
+        ("`helm` was ended by SIGKILL; the sidecar's memory limit is", "sidecar-memory"),
+        ("data: {password: 'ENC[AES256_GCM,data:AA==]'}", "discovery-fallback"),
         ("504 Gateway Time-out", "timeout-ingress"),
         (
             "its discovery command `touch /tmp/ran` exited 0 but printed nothing.",

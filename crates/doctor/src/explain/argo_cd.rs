@@ -1,21 +1,7 @@
-//! The errors that people meet, the specific before the general.
+//! The errors of Argo CD, Kubernetes and the usual tools, the specific before the general.
 
-use Cause::{Other, Rule};
-
-pub(super) struct Message {
-    /// Any of these identifies it. Case, spaces and punctuation do not count.
-    pub marks: &'static [&'static str],
-    pub meaning: &'static str,
-    /// The likeliest first.
-    pub causes: &'static [Cause],
-}
-
-pub(super) enum Cause {
-    /// A rule, by id.
-    Rule(&'static str),
-    /// A cause that no file shows, and its fix.
-    Other(&'static str, &'static str),
-}
+use super::Cause::{self, Other, Rule};
+use super::Message;
 
 const SIDECAR_IS_DOWN: Cause = Other(
     "The sidecar is not running, or the repo-server was not restarted after a change.",
@@ -29,71 +15,6 @@ const SLOW_RENDER: Cause = Other(
 );
 
 pub(super) const MESSAGES: &[Message] = &[
-    Message {
-        marks: &["exited 0 but printed nothing"],
-        meaning: "The discovery command succeeded, but a match needs output.",
-        causes: &[Rule("discover-no-output")],
-    },
-    Message {
-        marks: &["matches no file in that folder"],
-        meaning: "The plugin's discovery pattern does not match; a named plugin must match too.",
-        causes: &[
-            Rule("discover-env-in-glob"),
-            Other(
-                "The pattern starts at the repository's root.",
-                "write it relative to the application's folder; try it with `outrigger render --explain`",
-            ),
-        ],
-    },
-    Message {
-        marks: &["not among the files that were sent"],
-        meaning: "The archive that the repo-server sent lacks the application's folder.",
-        causes: &[
-            Other("`spec.source.path` is wrong for this revision.", "correct the path"),
-            Other(
-                "`manifest-generate-paths` or `reposerver.plugin.tar.exclusions` leaves it out.",
-                "use what `outrigger paths` prints, and narrow the exclusions",
-            ),
-        ],
-    },
-    Message {
-        marks: &["the call never left the queue"],
-        meaning: "The sidecar was busy with other renders until the deadline.",
-        causes: &[Other(
-            "Many applications refresh at once.",
-            "raise --max-concurrent, add replicas, or set `manifest-generate-paths`",
-        )],
-    },
-    Message {
-        marks: &["allow-empty"],
-        meaning: "A guard refused an empty render, which would have pruned the application.",
-        causes: &[
-            Rule("pipe-hides-failure"),
-            Other(
-                "The folder really has no manifests.",
-                "set the application's parameter `allow-empty` to `true`",
-            ),
-        ],
-    },
-    Message {
-        marks: &["supply one of these keys"],
-        meaning: "Outrigger holds none of the keys that the file was encrypted to.",
-        causes: &[
-            Rule("key-not-mounted"),
-            Other(
-                "The file was encrypted to other keys, or `projects` denies this project the key.",
-                "compare the keys that the error lists with the mounted ones; run `sops updatekeys`",
-            ),
-        ],
-    },
-    Message {
-        marks: &["MAC mismatch", "edited after encryption"],
-        meaning: "A SOPS file was changed without sops.",
-        causes: &[Other(
-            "An editor, a merge or a formatter touched it.",
-            "restore it from git, and redo the change with `sops edit`",
-        )],
-    },
     Message {
         marks: &[
             "external plugins disabled",
@@ -178,20 +99,6 @@ pub(super) const MESSAGES: &[Message] = &[
         ],
         meaning: "The sidecar refuses its plugin.yaml.",
         causes: &[Rule("plugin-unknown-field"), Rule("plugin-invalid")],
-    },
-    Message {
-        marks: &["exit status 127", "exit status 126"],
-        meaning: "The plugin's shell could not run a program.",
-        causes: &[
-            Other(
-                "The tool is in the repo-server, or nowhere.",
-                "put it in the sidecar's image, or mount it there",
-            ),
-            Other(
-                "A script from the repository lost its executable bit.",
-                "set `preserveFileMode: true`",
-            ),
-        ],
     },
     Message {
         marks: &["name: Not found"],
@@ -280,13 +187,5 @@ pub(super) const MESSAGES: &[Message] = &[
             Rule("sidecar-user"),
             SIDECAR_IS_DOWN,
         ],
-    },
-    Message {
-        marks: &["error (cached)"],
-        meaning: "Argo CD is repeating an old error.",
-        causes: &[Other(
-            "After three failures it stops trying for an hour, so a fix does not show.",
-            "hard-refresh the application",
-        )],
     },
 ];
