@@ -389,20 +389,3 @@ fn a_nested_timeout_is_found_in_values_that_hold_nothing_else() {
                   timeout: {seconds: 300}\n";
     gives("timeout-wrong-configmap", &[("values.yaml", values)]);
 }
-
-#[test]
-fn the_pipeline_that_a_note_suggests_is_valid() {
-    let with = |spec: &str| plugin("tool").replace("generate: {command: [x]}", spec);
-    for (script, steps) in [
-        ("helm template . > all; cat all", "[helm]"),
-        ("sops -d values > plain; helm template . | envsubst", "[helm, envsubst]"),
-        ("envsubst < in > out; kustomize build .", "[kustomize, envsubst]"),
-        ("argocd-vault-plugin generate .", "[directory, vault]"),
-    ] {
-        let text = with(&format!("generate: {{command: [bash, -o, pipefail, -c, '{script}']}}"));
-        let found = outrigger_doctor::examine(files(&[("plugin.yaml", &text)]));
-        let pipeline = format!("pipeline: {steps}");
-        assert!(found.iter().any(|note| note.fix.contains(&pipeline)), "{found:#?}");
-        gives("", &[("plugin.yaml", &with(&pipeline))]);
-    }
-}

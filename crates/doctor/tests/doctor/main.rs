@@ -5,6 +5,7 @@ mod forms;
 mod manual;
 mod methods;
 mod migrate;
+mod notes;
 mod places;
 mod robustness;
 mod rules;

@@ -1,5 +1,8 @@
 //! Things that work, and could be safer or faster.
 
+mod pipeline;
+
+use self::pipeline::Suggestion;
 use super::{Faults, Rule, Severity};
 use crate::model::{Application, Installation, Model, Plugin, Pod};
 use crate::tree::Node;
@@ -37,7 +40,7 @@ const NO_GENERATE_PATHS: Rule = Rule {
 const PIPELINE_POSSIBLE: Rule = Rule {
     id: "pipeline-possible",
     severity: Severity::Note,
-    trigger: "A `generate` script runs only tools that outrigger has as pipeline steps.",
+    trigger: "A `generate` script runs only tools and options that outrigger has as pipeline steps.",
     symptom: "a failure shows as the shell's exit status and a tool's raw output",
     fix: "replace `generate` with a `pipeline`, in a sidecar that runs outrigger",
 };
@@ -111,35 +114,10 @@ fn check_archive(model: &Model, installation: &Installation, pod: &Pod, faults: 
 
 fn check_pipeline(plugin: &Plugin, faults: &mut Faults) {
     let Some(generate) = plugin.generate.as_ref().filter(|it| it.shell.is_some()) else { return };
-    let mut steps = Vec::new();
-    for call in generate.script().commands() {
-        steps.push(match call.program() {
-            None | Some("set" | "echo" | "printf") => continue,
-            Some(tool @ ("helm" | "kustomize" | "envsubst")) => tool,
-            Some("argocd-vault-plugin") => "vault",
-            Some("sops" | "cat") => "directory",
-            Some(_) => return,
-        });
-    }
-    if !steps.is_empty() {
-        let steps = in_pipeline_order(steps);
-        let message =
-            format!("a pipeline could replace the script of plugin `{}`", plugin.name.text());
-        let fix =
-            format!("with outrigger as the sidecar, start from `pipeline: [{}]`", steps.join(", "));
-        faults.add(&PIPELINE_POSSIBLE, &generate.span(), message).fix(fix);
-    }
-}
-
-/// Sources come first. Beside helm or kustomize, which read and decrypt their own files,
-/// `directory` has no place.
-fn in_pipeline_order(mut steps: Vec<&str>) -> Vec<&str> {
-    let mut sources = vec!["helm", "kustomize"];
-    sources.retain(|source| steps.contains(source));
-    if sources.is_empty() {
-        sources.push("directory");
-    }
-    steps.retain(|step| matches!(*step, "vault" | "envsubst"));
-    steps.dedup();
-    [sources, steps].concat()
+    let Some(Suggestion { steps, chores, .. }) = Suggestion::of(generate) else { return };
+    let message = format!("a pipeline could replace the script of plugin `{}`", plugin.name.text());
+    let start =
+        format!("with outrigger as the sidecar, start from `pipeline: [{}]`", steps.join(", "));
+    let fix = [start.as_str()].into_iter().chain(chores).collect::<Vec<_>>().join("; ");
+    faults.add(&PIPELINE_POSSIBLE, &generate.span(), message).fix(fix);
 }
