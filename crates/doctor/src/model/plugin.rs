@@ -49,7 +49,7 @@ pub(crate) enum Origin {
 pub(crate) enum Discovery {
     FileName(Node),
     Glob(Node),
-    Command(Command),
+    Command(Box<Command>),
 }
 
 pub(crate) struct Problem {
@@ -129,7 +129,7 @@ impl Plugin {
 
     pub fn commands(&self) -> impl Iterator<Item = &Command> {
         let discovery = self.discovery.iter().filter_map(|(_, rule)| match rule {
-            Discovery::Command(command) => Some(command),
+            Discovery::Command(command) => Some(command.as_ref()),
             _ => None,
         });
         self.rendering_commands().chain(&self.dynamic_parameters).chain(discovery)
@@ -162,7 +162,7 @@ fn discovery(discover: &Node) -> Vec<(Node, Discovery)> {
         Some((key.clone(), rule(pattern.clone())))
     };
     let command = (entry(discover, "find.command").zip(command(field(discover, "find"))))
-        .map(|((key, _), command)| (key.clone(), Discovery::Command(command)));
+        .map(|((key, _), command)| (key.clone(), Discovery::Command(Box::new(command))));
     [pattern("fileName", Discovery::FileName), pattern("find.glob", Discovery::Glob), command]
         .into_iter()
         .flatten()
