@@ -4,6 +4,8 @@ mod cases;
 mod forms;
 mod manual;
 mod methods;
+mod migrate;
+mod notes;
 mod places;
 mod robustness;
 mod rules;
