@@ -133,9 +133,9 @@ impl<'a> Call<'a> {
             .map_err(|cause| self.error(Some(plugin), Some("parameters"), cause))
     }
 
-    /// Hides a Secret's values in a manifest, and every value that this call decrypted or read from a store.
-    pub fn redact(&self, manifest: &mut serde_json::Value) {
-        crate::secrets::redact(manifest, &self.secrets);
+    /// Hides a Secret's values in manifests, and every value that this call decrypted or read from a store.
+    pub fn redact(&self, manifests: &mut [serde_json::Value]) {
+        crate::secrets::redact(manifests, &self.secrets);
     }
 
     /// Puts a cause in its place, and adds where the time went if it has run out.

@@ -13,7 +13,7 @@ const REDACTED: &str = "[redacted]";
 const SHORTEST_PART: usize = 4;
 
 /// Hides a Secret's values, and any other field that holds a secret value. What names a resource stays.
-pub(crate) fn redact(manifest: &mut Value, secrets: &SecretValues) {
+pub(crate) fn redact(manifests: &mut [Value], secrets: &SecretValues) {
     let mut lines = Vec::new();
     let mut note = |secret: &[u8]| {
         // Templates indent a value of several lines anew.
@@ -22,7 +22,7 @@ pub(crate) fn redact(manifest: &mut Value, secrets: &SecretValues) {
     };
     secrets.for_each(&mut note);
     secrets.for_each_comment(&mut note);
-    hide_in_manifest(manifest, &lines);
+    manifests.iter_mut().for_each(|manifest| hide_in_manifest(manifest, &lines));
 }
 
 fn hide_in_manifest(manifest: &mut Value, secrets: &[Zeroizing<Vec<u8>>]) {

@@ -140,14 +140,14 @@ fn tell_of(call: &Call, explain: bool) {
 }
 
 fn format(call: &Call, manifests: &[String], args: &Args) -> Result<String, Failure> {
-    let value = |json: &String| {
-        let mut value = kube::Manifest { json: json.clone(), line: 1 }.value()?;
+    let value = |json: &String| kube::Manifest { json: json.clone(), line: 1 }.value();
+    let values = || -> Result<Vec<Value>, Failure> {
+        let mut values = manifests.iter().map(value).collect::<Result<Vec<_>, _>>()?;
         if args.redact {
-            call.redact(&mut value);
+            call.redact(&mut values);
         }
-        Ok(value)
+        Ok(values)
     };
-    let values = || manifests.iter().map(value).collect::<Result<Vec<Value>, Failure>>();
     Ok(match args.output {
         Output::Yaml => values()?.iter().map(kube::to_yaml).collect::<Vec<_>>().join("---\n"),
         Output::Json if args.redact => {
