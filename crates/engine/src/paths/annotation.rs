@@ -26,14 +26,14 @@ pub fn value(app: &RepoPath, used: &BTreeSet<Used>) -> String {
 /// application, is named itself: its folder would take in much that has nothing to do with it.
 pub fn entries<'a>(app: &RepoPath, files: impl IntoIterator<Item = &'a Used>) -> Vec<String> {
     let place = |Used { path: file, stands_alone }: &Used| match fixed_folder(file) {
-        _ if holds(app, file) => app.clone(),
-        folder if *stands_alone || holds(&folder, app) => file.clone(),
+        _ if app.holds(file) => app.clone(),
+        folder if *stands_alone || folder.holds(app) => file.clone(),
         folder => folder,
     };
     let places: BTreeSet<RepoPath> = files.into_iter().map(place).collect();
     let mut outermost: Vec<RepoPath> = places.into_iter().collect();
     // Sorted, a folder comes just before all that it holds.
-    outermost.dedup_by(|later, earlier| holds(earlier, later));
+    outermost.dedup_by(|later, earlier| earlier.holds(later));
     outermost.iter().map(|place| place.relative_to(app).display().to_string()).collect()
 }
 
@@ -55,7 +55,7 @@ pub fn with_links_sent(
 ) -> BTreeSet<Used> {
     let sent = folder_sent(app, used.iter().map(|other| other.path.clone()));
     used.extend(links.into_iter().map(|link| Used {
-        path: if holds(&sent, &link) { link } else { link.parent() },
+        path: if sent.holds(&link) { link } else { link.parent() },
         stands_alone: true,
     }));
     used
@@ -64,7 +64,7 @@ pub fn with_links_sent(
 /// The folder that Argo CD sends for these entries: the nearest that holds them and the application.
 pub fn folder_sent(app: &RepoPath, entries: impl IntoIterator<Item = RepoPath>) -> RepoPath {
     entries.into_iter().fold(app.clone(), |mut sent, entry| {
-        while !holds(&sent, &entry) {
+        while !sent.holds(&entry) {
             sent = sent.parent();
         }
         sent
@@ -91,10 +91,6 @@ pub fn covers(value: &str, app: &RepoPath, file: &RepoPath) -> bool {
         glob.is_ok_and(|glob| glob.compile_matcher().is_match(file.as_path()))
     };
     places(value, app).any(|place| {
-        holds(&place, file) || place.to_string().contains(['*', '?', '[']) && matches(&place)
+        place.holds(file) || place.to_string().contains(['*', '?', '[']) && matches(&place)
     })
-}
-
-pub fn holds(folder: &RepoPath, path: &RepoPath) -> bool {
-    path.as_path().starts_with(folder.as_path())
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use super::annotation::{Used, folder_sent, holds};
+use super::annotation::{Used, folder_sent};
 use crate::snapshot::{Body, Id, RepoPath, Snapshot};
 
 /// What git would report as changed: never a path through a link, and never a folder.
@@ -32,9 +32,9 @@ pub fn files_and_links(
 pub fn leaving(root: &Path, snapshot: &Snapshot, sent: &RepoPath) -> Vec<(RepoPath, RepoPath)> {
     let index = snapshot.index();
     let links = index.ids().filter(|&id| matches!(index.body(id), Body::Link(_)));
-    let inside = links.map(|id| index.path(id)).filter(|link| holds(sent, link));
+    let inside = links.map(|id| index.path(id)).filter(|link| sent.holds(link));
     let with_targets = inside.filter_map(|link| target(root, &link).map(|target| (link, target)));
-    with_targets.filter(|(_, target)| !holds(sent, target)).collect()
+    with_targets.filter(|(_, target)| !sent.holds(target)).collect()
 }
 
 /// Adds entries until no link leaves the folder that is sent.

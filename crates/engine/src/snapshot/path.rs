@@ -24,6 +24,11 @@ impl RepoPath {
         self.0.as_os_str().is_empty()
     }
 
+    /// Whether `other` is this path or lies below it.
+    pub(crate) fn holds(&self, other: &Self) -> bool {
+        other.as_path().starts_with(self.as_path())
+    }
+
     /// Joins and cleans by the text alone, as Go's `filepath.Join` does: a leading `/` means nothing.
     pub fn join(&self, relative: impl AsRef<Path>) -> Result<Self, Outside> {
         let mut joined = self.0.clone();

@@ -266,8 +266,7 @@ impl<'w, 'a> Walk<'w, 'a> {
         let path = self.stage.named(folder, entry)?;
         self.refuse_reserved(&path)?;
         let (real, _) = self.stage.repository.resolve(&path)?;
-        if !self.options.allow_files_outside_folder && !real.as_path().starts_with(folder.as_path())
-        {
+        if !self.options.allow_files_outside_folder && !folder.holds(&real) {
             return Err(Error::OutsideFolder {
                 path: self.stage.shown(&real),
                 folder: self.stage.shown(folder),
@@ -285,7 +284,7 @@ impl<'w, 'a> Walk<'w, 'a> {
         path: &RepoPath,
         content: &[u8],
     ) -> Result<(), Error> {
-        if path.as_path().starts_with(folder.as_path()) {
+        if folder.holds(path) {
             return Ok(self.stage.put(path, content)?);
         }
         // The file's name stays, since it may become a key.
