@@ -80,17 +80,21 @@ fn has_web_base(schema: &Value) -> bool {
 fn refers_to_a_file(schema: &Value) -> bool {
     let (mut references, mut bases) = (Vec::new(), Vec::new());
     gather(schema, &mut references, &mut bases);
-    let is_file = |target: &str| Url::parse(target).map(|url| url.scheme() == "file");
+    let is_file = |target: &&str| Url::parse(target).is_ok_and(|url| url.scheme() == "file");
+    if references.iter().any(is_file) {
+        return true;
+    }
+    references.retain(|target| Url::parse(target).is_err());
+    if !references.is_empty() && bases.iter().any(is_file) {
+        return true;
+    }
     // While nothing moves the base, the schema's own name leads to itself.
     let base_is_fixed = bases.iter().all(|&base| base == FILE_NAME || base.starts_with('#'));
-    let is_elsewhere = |target: &str| {
+    let is_own = |target: &&str| {
         let document = target.split('#').next().unwrap_or_default();
-        !(document.is_empty() || document == FILE_NAME && base_is_fixed || has_web_base(schema))
+        document.is_empty() || document == FILE_NAME && base_is_fixed
     };
-    let mut relative = references.iter().filter(|target| is_file(target).is_err()).peekable();
-    references.iter().any(|target| is_file(target) == Ok(true))
-        || relative.peek().is_some() && bases.iter().any(|base| is_file(base) == Ok(true))
-        || relative.any(|target| is_elsewhere(target))
+    !has_web_base(schema) && !references.iter().all(is_own)
 }
 
 /// Looks inside data such as a `default` too, since a pointer can make a schema of it.
