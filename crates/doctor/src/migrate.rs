@@ -119,12 +119,11 @@ fn words(plugin: &Plugin, phase: &str, list: &str) -> String {
 }
 
 fn may_run_repository_file(script: &Script) -> bool {
-    let mut calls =
-        script.commands().flat_map(|call| [vec![call.clone()], call.launched()].concat());
-    calls.any(|call| match ShellCall::in_script(&call) {
+    let may_run = |call: &shell::Command| match ShellCall::in_script(call) {
         Some(inner) => inner.script.commands().any(may_run_file),
-        None => may_run_file(&call),
-    })
+        None => may_run_file(call),
+    };
+    script.commands().any(|call| may_run(call) || call.launched().iter().any(may_run))
 }
 
 fn may_run_file(call: &shell::Command) -> bool {

@@ -61,6 +61,11 @@ impl Command {
         gap.is_some_and(|gap| matches!(gap.trim(), "" | ";" | "&&"))
     }
 
+    /// Every word that may set a variable: before a program, or as an argument of `export` or `env`.
+    pub fn assignments_and_words(&self) -> impl Iterator<Item = &shell::Word> {
+        self.script().commands().flat_map(|call| call.assignments.iter().chain(&call.words))
+    }
+
     /// Its words and all that stands between them, so that two commands with the same tokens do
     /// the same, however they are spaced and quoted.
     pub fn tokens(&self) -> Vec<&str> {

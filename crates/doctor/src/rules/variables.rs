@@ -110,14 +110,15 @@ fn check_names(
         }
         reported.push(wanted);
         let distance = |set: &Node| strsim::osa_distance(&spelling(set.text()), &spelling(wanted));
-        let Some(stray) = strays.iter().min_by_key(|set| distance(set)) else { return };
+        let nearest = strays.iter().map(|set| (set, distance(set))).min_by_key(|(_, apart)| *apart);
+        let Some((stray, distance)) = nearest else { return };
         // A variable that is tested for may be left out on purpose, but hardly be misspelt.
-        if plugin.tests_for(input.name()) && distance(stray) > 0 {
+        if plugin.tests_for(input.name()) && distance > 0 {
             continue;
         }
         // Where the other name may well have a reader, only their likeness shows a slip. Short
         // names are alike by chance.
-        let is_alike = distance(stray) <= usize::from(wanted.len() > 5);
+        let is_alike = distance <= usize::from(wanted.len() > 5);
         if !is_alike && !input.is_required() && plugin.may_read_any_variable() {
             continue;
         }

@@ -71,9 +71,7 @@ pub(super) fn script_key_paths(container: &Container, commands: &[&Command]) -> 
     };
     let mut paths = Vec::new();
     for command in commands {
-        for word in
-            command.script().commands().flat_map(|it| it.assignments.iter().chain(&it.words))
-        {
+        for word in command.assignments_and_words() {
             let path = key_file(word).filter(|path| is_only_named(path));
             paths.extend(path.map(|path| Node::string(path, command.locate(word.span.clone()))));
         }

@@ -54,12 +54,10 @@ fn imports(command: &Command) -> impl Iterator<Item = &shell::Command> {
 
 /// The folder that an import writes to; `None` if the script may move the keyring, or hides where.
 fn import_home(init: &Container, import: &shell::Command) -> Option<String> {
-    let script = init.command.script();
     let words = import.words.iter().map(|word| word.text.as_str());
     let flag = words.clone().find_map(|word| word.strip_prefix("--homedir="));
     let flag = flag.or_else(|| words.skip_while(|word| *word != "--homedir").nth(1));
-    let mut assignments =
-        script.commands().flat_map(|call| call.assignments.iter().chain(&call.words));
+    let mut assignments = init.command.assignments_and_words();
     let assigned = assignments.find_map(|word| word.text.strip_prefix("GNUPGHOME="));
     let home = match flag.or(assigned) {
         Some(home) => normalize(home),

@@ -21,8 +21,8 @@ impl Decrypter<'_> {
 
     /// Whether a PGP key in the pod may be there for something else, such as signed charts.
     pub(super) fn can_do_without_pgp(&self, model: &Model) -> bool {
-        let mentions = |word: &&str| model.sops_rules.iter().any(|rule| rule.mentions(word));
-        let is_all_pgp = mentions(&"pgp") && !SERVICES.iter().chain(&["age"]).any(mentions);
+        let uses = |kinds| encrypts_with(model, kinds);
+        let is_all_pgp = uses(&["pgp"]) && !uses(&["age"]) && !uses(&SERVICES);
         !is_all_pgp && self.has_key_besides_pgp(model)
     }
 
@@ -40,16 +40,20 @@ impl Decrypter<'_> {
             || !self.container.hidden_variables.is_empty()
             || self.settings().any(|name| is_source(name) || name.starts_with("--keyservice"))
             || mounts.any(|mount| is_searched(&mount.path) && may_hold_key(self.pod, mount))
-            || model.sops_rules.iter().any(|rule| SERVICES.iter().any(|it| rule.mentions(it)))
+            || encrypts_with(model, &SERVICES)
     }
 
     /// The names of its variables, and the words of its scripts, which may set more.
     fn settings(&self) -> impl Iterator<Item = &str> {
-        let calls = self.commands.iter().flat_map(|command| command.script().commands());
-        let words = calls.flat_map(|call| call.assignments.iter().chain(&call.words));
+        let words = self.commands.iter().flat_map(|command| command.assignments_and_words());
         let names = self.container.variables.iter().map(|(name, _)| name.text());
         names.chain(words.map(|word| word.text.as_str()))
     }
+}
+
+/// Whether a rule in `.sops.yaml` names one of these kinds of key.
+fn encrypts_with(model: &Model, kinds: &[&str]) -> bool {
+    model.sops_rules.iter().any(|rule| kinds.iter().any(|kind| rule.mentions(kind)))
 }
 
 fn starts_with_any(text: &str, prefixes: &[&str]) -> bool {
